@@ -6,7 +6,9 @@ import pytest
 from nbdev.test import test_nb as run_notebook
 
 NBS = Path(__file__).parent.parent / "nbs"
-NOTEBOOKS = sorted(str(path.relative_to(NBS)) for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+NOTEBOOKS = sorted(
+    str(path.relative_to(NBS)) for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts
+)
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
