@@ -28,4 +28,10 @@ d = { 'settings': { 'branch': 'main',
             'legal_lt.data.errors': { 'legal_lt.data.errors.UserError': ('data/errors.html#usererror', 'legal_lt/data/errors.py'),
                                       'legal_lt.data.errors.choices': ('data/errors.html#choices', 'legal_lt/data/errors.py')},
             'legal_lt.data.files': { 'legal_lt.data.files.decode': ('data/files.html#decode', 'legal_lt/data/files.py'),
-                                     'legal_lt.data.files.staged': ('data/files.html#staged', 'legal_lt/data/files.py')}}}
+                                     'legal_lt.data.files.staged': ('data/files.html#staged', 'legal_lt/data/files.py')},
+            'legal_lt.data.judgment': { 'legal_lt.data.judgment.parse_judgment': ( 'data/judgment.html#parse_judgment',
+                                                                                   'legal_lt/data/judgment.py'),
+                                        'legal_lt.data.judgment.read_judgment': ( 'data/judgment.html#read_judgment',
+                                                                                  'legal_lt/data/judgment.py')},
+            'legal_lt.data.sentences': { 'legal_lt.data.sentences.sentence_spans': ( 'data/sentences.html#sentence_spans',
+                                                                                     'legal_lt/data/sentences.py')}}}
