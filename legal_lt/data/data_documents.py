@@ -5,34 +5,38 @@
 # %% auto #0
 __all__ = ['holds_data', 'data_documents']
 
-# %% ../../nbs/data/data_documents.ipynb #40b7ae43
+# %% ../../nbs/data/data_documents.ipynb #2321ab38
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, groupby, islice
 from statistics import median
 from typing import Any, BinaryIO
 
-from .columns import CONTENT, LABELS, Columns, usual
+from .columns import CONTENT, LABELS, Columns, header_key, usual
 from .document import Document, Sentence
 from .errors import UserError, log
+from .files import open_zip
 from .judgment import parse_judgment
 from .records import JSON_START, read_records
 from .rows import Row, expected_data, read_rows, sentence
-from .tables import HEADER_ROWS, cell_text, find_separator, first_lines
+from .tables import cell_text, find_separator, first_lines
 
-# %% ../../nbs/data/data_documents.ipynb #e3e1704e
-_ENDS = r"""[。；！？.;!?][”’"')）]*"""
-_LABELLED = re.compile(r"(?P<text>[^\t]*[^\W\d][^\t]*)\t(?P<labels>[^\t。！？!?]{0,300})(?<![.:：])")
+# %% ../../nbs/data/data_documents.ipynb #0fa391b8
+_SENTENCE_END = re.compile(r"""[。；！？.;!?][”’"')）]*$""")
+
+
+def _could_be_data(text: str, labels: str) -> bool:
+    return bool(re.search(r"[^\W\d]", text)) and len(labels) < 300 and not re.search(r"[。！？!?]|[.:：]$", labels)
 
 
 def _sentences_with_labels(lines: list[str]) -> bool:
-    tabbed = [line for line in lines if "\t" in line.lstrip()]
-    matches = [match for line in tabbed if len(line) < 5000 and (match := _LABELLED.fullmatch(line))]
-    labelled = [match["text"].strip() for match in matches if match["labels"].strip()]
-    if not labelled or len(matches) < 0.9 * len(tabbed):
+    tabbed = [[cell.strip() for cell in line.split("\t")[:2]] for line in lines if "\t" in line.lstrip()]
+    fitting = [(text, labels) for text, labels in tabbed if _could_be_data(text, labels)]
+    labelled = [text for text, labels in fitting if labels]
+    if not labelled or len(fitting) < 0.9 * len(tabbed):
         return False
-    sentences = sum(bool(re.search(_ENDS + "$", text)) for text in labelled)  # editors drop a bare trailing tab
+    sentences = sum(bool(_SENTENCE_END.search(text)) for text in labelled)  # editors drop a bare trailing tab
     return len(tabbed) > 0.8 * len(lines) or sentences > max(0.05 * len(lines), 0.5 * len(labelled))
 
 
@@ -40,18 +44,19 @@ def holds_data(file: BinaryIO, name: str, columns: Columns) -> bool:
     "Whether `file`, whose suffix does not tell, is data and not a judgment."
     file.seek(0)
     magic = file.read(4)
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF") or re.search(r"\.(?!txt$)[a-z]{2,5}$", name.lower()):
+    if magic in (b"\xd0\xcf\x11\xe0", b"%PDF") or re.search(r"\.(?!txt$)[a-z]{2,5}$", name.lower()):
         return False
-    if magic == b"PAR1":
-        return True
+    if magic in (b"PAR1", b"PK\x03\x04"):
+        return magic == b"PAR1" or "xl/workbook.xml" in open_zip(file, name).namelist()
     if not (lines := first_lines(file, name, 1000)):
         return False
     expected = expected_data(columns)
-    named = bool(columns.text or columns.judgment)
-    header = find_separator(lines[:HEADER_ROWS], expected)[0] > (0 if named else 1)
-    return header or bool(JSON_START.match(lines[0])) or _sentences_with_labels(lines)
+    known, _ = find_separator(lines[:5], expected)
+    named, _ = find_separator(lines[:5], replace(expected, headers=expected.main))
+    has_header = named > 0 and (known > 1 or bool(columns.text or columns.judgment))
+    return has_header or bool(JSON_START.match(lines[0])) or _sentences_with_labels(lines)
 
-# %% ../../nbs/data/data_documents.ipynb #92981e5c
+# %% ../../nbs/data/data_documents.ipynb #c5e03859
 _JUDGMENT_CHARS = 300
 
 
@@ -91,30 +96,33 @@ def _judgment(row: Row) -> Document | UserError:
     except UserError as error:
         return UserError(f"{row.record.place}: {error}")
     others = {key: _plain(value) for key, value in row.record.fields.items() if key != row.columns.judgment}
-    kept = {key: value for key, value in others.items() if value not in ("", None) or key not in document.meta}
+    kept = {  # an empty cell hides nothing that the text gave, and makes no column of its own
+        key: value
+        for key, value in others.items()
+        if value not in ("", None) or (header_key(key) and key not in document.meta)
+    }
     return replace(document, meta=document.meta | kept)
 
 
-def _case(doc: str, rows: Iterable[Row]) -> Iterator[Document]:
-    sentences, empty_case = [], False
-    for row in rows:
-        if row.text is not None:
-            sentences.append(Sentence(sentence(row), record=row.record.fields if row.record.case else None))
-        elif row.record.case:
-            empty_case = True
-        else:
-            log.warning(f"{row.record.place}: no sentence, so the row is left out.")
-    if sentences or empty_case:
-        yield Document(doc, sentences)
+def _sentence(row: Row) -> Sentence:
+    return Sentence(sentence(row), record=row.record.fields if row.record.case else None)
 
 
 def data_documents(file: BinaryIO, name: str, columns: Columns) -> Iterator[Document | UserError]:
     "The documents of a data file, labelled or not. A row whose judgment cannot be read gives its error."
     rows = read_rows(read_records(file, name, expected_data(columns)), columns, labelled=False)
-    empty = True
+    empty, blank = True, 0
     for (doc, whole), group in groupby(_settled(rows, columns, name), lambda row: (row.doc, row.columns.judgment)):
-        for item in map(_judgment, group) if whole else _case(doc, group):
+        if whole:
             empty = False
-            yield item
+            yield from map(_judgment, group)
+            continue
+        case = list(group)
+        blank += sum(row.text is None and not row.record.case for row in case)
+        if (sentences := [_sentence(row) for row in case if row.text is not None]) or case[0].record.case:
+            empty = False
+            yield Document(doc, sentences)
     if empty:
         raise UserError(f"{name}: there are no sentences in it.")
+    if blank:
+        log.warning(f"{name}: rows without a sentence were left out: {blank} in all.")

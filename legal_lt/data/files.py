@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['PathLike', 'ASSETS', 'decode', 'read_lines', 'check_size', 'open_input', 'open_zip', 'staged']
 
-# %% ../../nbs/data/files.ipynb #4b17d59e
+# %% ../../nbs/data/files.ipynb #3ba92073
 import io
+import math
 import os
 import sys
 import tempfile
@@ -26,9 +27,13 @@ from .limits import MAX_ARCHIVE_MEMBERS, MAX_FILE_BYTES, MAX_UNPACKED_BYTES
 PathLike = str | os.PathLike[str]
 ASSETS = Path(str(resources.files("legal_lt"))) / "assets"  # the files that ship with the package
 
-# %% ../../nbs/data/files.ipynb #3ef36953
+# %% ../../nbs/data/files.ipynb #6b413b10
+_MOST_CHAOS = {"utf_8": math.inf, "utf_16": 1.0, "gb18030": 1.0, "cp1252": 0.2}  # nearly any bytes are valid cp1252
+
+
 def _encoding(data: bytes, name: str) -> str:
-    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=1.0)
+    found = from_bytes(data, cp_isolation=list(_MOST_CHAOS), threshold=math.inf)
+    matches = [match for match in found if match.chaos < _MOST_CHAOS[match.encoding]]
     if not matches:
         raise UserError(f"{name}: this is not UTF-8, UTF-16, GB18030 or Windows-1252 text. Save it as UTF-8.")
     # Other encodings are hardly ever valid UTF-8, while a few characters of UTF-8 are often valid GB18030.

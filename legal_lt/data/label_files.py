@@ -5,20 +5,19 @@
 # %% auto #0
 __all__ = ['cail_labels', 'read_labels']
 
-# %% ../../nbs/data/label_files.ipynb #afe06b5a
+# %% ../../nbs/data/label_files.ipynb #bed52783
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from .columns import ranks, usual
+from .columns import header_key, ranks, usual
 from .corpus import Label
 from .errors import UserError
 from .files import PathLike, open_input, read_lines
-from .label_cells import listed
+from .label_cells import label_text, listed
 from .records import read_records
 from .tables import Expected, Record, cell_text
 
-# %% ../../nbs/data/label_files.ipynb #70b740b5
+# %% ../../nbs/data/label_files.ipynb #13e383ee
 _FIELDS = {
     "id": ranks("id labelid code 编号 标签编号 要素编号 标签id 代码"),
     "name": ranks(
@@ -28,24 +27,37 @@ _FIELDS = {
     "description": ranks("description definition 描述 说明 定义"),
     "examples": ranks("examples example 例句 示例"),
 }
-_HEADERS = frozenset(key for role in _FIELDS.values() for rank in role for key in rank)
+_EXPECTED = Expected(
+    headers=frozenset(key for role in _FIELDS.values() for rank in role for key in rank),
+    main=frozenset[str]().union(*_FIELDS["id"], *_FIELDS["name"]),
+    positions=("id", "name", "description"),
+    word_list=True,
+)
 
 
-def _labels(record: Record) -> Iterator[Label]:
+def _label(record: Record) -> Label:
     header = list(record.fields)
     found = {field: record.fields[columns[0]] for field, role in _FIELDS.items() if (columns := usual(header, role))}
-    if not found and all(isinstance(value, str) for value in record.fields.values()) and "json" in record.place.lower():
-        yield from (Label(key, value) for key, value in record.fields.items())  # one object, from id to name
-        return
     examples = listed(found.pop("examples", None))
     if not isinstance(examples, list):
         examples = re.split(r"[\n|]", cell_text(examples))
-    texts = {field: cell_text(value) for field, value in found.items()}
-    if not (key := texts.pop("id", "") or texts.pop("name", "")):
+    texts = {field: label_text(value) for field, value in found.items()}
+    key = texts.pop("id", "") or texts.pop("name", "")
+    if not key or any(isinstance(value, list | dict) for value in found.values()):
         raise UserError(
-            f"{record.place}: a label needs an id or a name. Head the columns id, name, description, examples."
+            f"{record.place}: a label needs one id or name. Head the columns id, name, description, examples."
         )
-    yield Label(key, **texts, examples=tuple(filter(None, map(cell_text, examples))))
+    return Label(key, **texts, examples=tuple(filter(None, map(cell_text, examples))))
+
+
+def _records(name: str) -> list[Record]:
+    with open_input(name) as file:
+        records = list(read_records(file, name, _EXPECTED))
+    if name.lower().endswith(".json") and len(records) == 1:
+        place, fields, _ = records[0]
+        if not _EXPECTED.main & set(map(header_key, fields)):  # one object, from id to name
+            return [Record(place, {"id": key, "name": value}) for key, value in fields.items()]
+    return records
 
 
 def _lines(path: Path) -> list[str]:
@@ -70,15 +82,11 @@ def read_labels(path: PathLike) -> tuple[Label, ...]:
     if Path(path).name == "tags.txt" and (both := cail_labels(Path(path).parent)):
         return both
     labels, taken = [], set[str]()
-    with open_input(name := str(path)) as file:
-        for record in read_records(file, name, Expected(_HEADERS, ("id", "name", "description"))):
-            for label in _labels(record):
-                if twice := taken & (keys := {label.id, label.title}):
-                    raise UserError(
-                        f"{record.place}: {min(twice)!r} is listed twice. Give each label its own id and name."
-                    )
-                taken |= keys
-                labels.append(label)
+    for record in _records(str(path)):
+        labels.append(label := _label(record))
+        if twice := taken & {label.id, label.title}:
+            raise UserError(f"{record.place}: {min(twice)!r} is listed twice. Give each label its own id and name.")
+        taken |= {label.id, label.title}
     if not labels:
-        raise UserError(f"{name}: the label file is empty. List one label a line.")
+        raise UserError(f"{path}: the label file is empty. List one label a line.")
     return tuple(labels)

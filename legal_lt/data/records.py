@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DATA_SUFFIXES', 'JSON_START', 'read_json', 'read_parquet', 'class_names', 'read_object', 'read_records']
 
-# %% ../../nbs/data/records.ipynb #485791ee
+# %% ../../nbs/data/records.ipynb #25791e4c
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,8 @@ from typing import Any, BinaryIO
 
 from .errors import UserError
 from .files import read_lines
-from .tables import Expected, Record, first_lines, read_delimited, read_workbook
+from .tables import Expected, Record, first_lines, read_delimited
+from .workbooks import read_workbook
 
 # %% ../../nbs/data/records.ipynb #9310ae0c
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['Row', 'expected_data', 'read_rows', 'sentence']
 
-# %% ../../nbs/data/rows.ipynb #b4952d8b
+# %% ../../nbs/data/rows.ipynb #f0e2d6a8
 from collections.abc import Iterable, Iterator
+from dataclasses import astuple, replace
 from typing import Any, NamedTuple
 
-from .columns import ROW_ID, Columns, resolve, usual
+from .columns import ROW_ID, TEXT_HEADERS, USUAL_HEADERS, Columns, header_key, resolve, usual
 from .errors import UserError, log
 from .limits import MAX_SENTENCE_CHARS
 from .tables import Expected, Record, cell_text
 
-# %% ../../nbs/data/rows.ipynb #b1a95f41
+# %% ../../nbs/data/rows.ipynb #e4a4b1f2
 class Row(NamedTuple):
     "A record, with its columns in their roles."
 
@@ -26,7 +27,11 @@ class Row(NamedTuple):
 
 def expected_data(columns: Columns) -> Expected:
     "What a data file looks like. One without a header is `sentence TAB labels`."
-    return Expected(columns.headers(), () if columns.text or columns.judgment else ("text", "labels"))
+    chosen = columns.text or columns.judgment
+    headers = USUAL_HEADERS | {header_key(column) for column in astuple(columns) if column}
+    if chosen:
+        return Expected(headers, frozenset({header_key(chosen)}))
+    return Expected(headers, TEXT_HEADERS, ("text", "labels"))
 
 
 def _blank(value: Any) -> bool:
@@ -42,12 +47,12 @@ def read_rows(records: Iterable[Record], chosen: Columns, labelled: bool = True)
         if case is None and all(map(_blank, fields.values())):
             continue
         if not fields:
-            yield Row(record, chosen, str(case), None)
+            yield Row(record, Columns(), str(case), None)
             continue
         if (columns := known.get(header := tuple(fields))) is None:
             columns = resolve(header, chosen, place, labelled)
             if case and not chosen.doc and columns.doc in usual(header, ROW_ID):  # it numbers a case's sentences
-                columns = Columns(columns.text, columns.labels, None, columns.judgment)
+                columns = replace(columns, doc=None)
             known[header] = columns
         number += 1
         doc = cell_text(fields[columns.doc]) if columns.doc else ""

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['read_targets']
 
-# %% ../../nbs/data/targets.ipynb #e915182f
+# %% ../../nbs/data/targets.ipynb #67b29a66
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 
@@ -15,12 +16,13 @@ from numpy.typing import NDArray
 
 from .columns import LABELS, USUAL_HEADERS, header_key
 from .corpus import Label, LabelIndex
-from .errors import UserError
-from .label_cells import NO, YES, Cell, label_cell, seen_labels, split_labels
+from .errors import UserError, log
+from .label_cells import NO_LABEL, TICKS, Cell, flag, label_cell, label_text, seen_labels, split_labels
+from .limits import MAX_LABELS
 from .rows import Row
 from .tables import cell_text
 
-# %% ../../nbs/data/targets.ipynb #8b26fb13
+# %% ../../nbs/data/targets.ipynb #6c8eb161
 _NEVER_LABELS = re.compile(
     r"(unnamed\d*|index|idx|no|row|line|page|start|end|section|scores?|reason|notes?|comments?|split|fold|checked|reviewed"
     r"|sentenceid|sentenceno|序号|句号|句子编号|句子序号|行号|页码|备注)?"
@@ -29,29 +31,32 @@ _NEVER_LABELS = re.compile(
 
 def _flags(rows: Sequence[Row], column: str, index: LabelIndex | None) -> list[bool] | None:
     "The column as yes and no, or None if it is about something else."
-    cells = [cell_text(row.record.fields.get(column)).lower() for row in rows]
-    odd = [at for at, cell in enumerate(cells) if cell not in YES and cell not in NO]
-    if index is None or index.get(column.strip()) is None:
+    cells = ["" if row.text is None else cell_text(row.record.fields.get(column)) for row in rows]  # not the totals
+    counts = Counter(cells)
+    meaning = {cell: flag(cell) for cell in counts}
+    odd = [cell for cell in counts if meaning[cell] is None]
+    if index is None or index.get(label_text(column)) is None:
         key = header_key(column)
-        if key in USUAL_HEADERS or _NEVER_LABELS.fullmatch(key) or (odd and index):
+        if key in USUAL_HEADERS or key in NO_LABEL or _NEVER_LABELS.fullmatch(key) or (odd and index):
             return None
-        if 2 * len(odd) >= sum(map(bool, cells)):
+        if 2 * sum(counts[cell] for cell in odd) >= len(cells) - counts[""]:
             return None
     if odd:
         raise UserError(
-            f"{rows[odd[0]].record.place}: column {column!r} has {cells[odd[0]][:30]!r} where 0 or 1 is expected. "
+            f"{rows[cells.index(odd[0])].record.place}: column {column!r} has {odd[0][:30]!r} in place of 0 or 1. "
             "Correct it; if this column is no label, remove it or list the labels with --labels."
         )
-    yes = YES - {"x"} if {"√", "✓", "✔"} & set(cells) else YES  # beside ticks, a cross means no
-    return [cell in yes for cell in cells]
+    if counts.keys() & TICKS:
+        meaning |= {"x": False, "X": False}  # beside ticks, a cross means no
+    return [bool(meaning[cell]) for cell in cells]
 
-# %% ../../nbs/data/targets.ipynb #36cd8bdf
+# %% ../../nbs/data/targets.ipynb #570723db
 def _more_lists(rows: Sequence[Row], column: str) -> bool:
     key = header_key(column)
     if not (key[-1:].isdigit() and key.rstrip("0123456789") in LABELS[0] | LABELS[1]):
         return False
-    cells = (cell_text(row.record.fields.get(column)).lower() for row in rows)
-    return any(cell not in YES and not re.fullmatch(r"[\d.e-]+", cell) for cell in cells if cell not in NO)  # no scores
+    cells = (cell_text(row.record.fields.get(column)) for row in rows)
+    return any(flag(cell) is None and not re.fullmatch(r"[\d.e-]+", cell) for cell in cells)  # neither 0/1 nor scores
 
 
 def _cells(row: Row, more: list[str], labels: Sequence[Label] | None) -> list[Cell]:
@@ -61,7 +66,7 @@ def _cells(row: Row, more: list[str], labels: Sequence[Label] | None) -> list[Ce
     cells = [label_cell(fields.get(column), place) for column in (row.columns.labels, *more) if column]
     if isinstance(first := cells[0], tuple) and len(first) > 1 and set(first) <= {"0", "1"}:
         if labels and len(first) == len(labels) and not {"0", "1"} & {label.id for label in labels}:
-            cells[0] = tuple(label.id for label, flag in zip(labels, first, strict=True) if flag == "1")
+            cells[0] = tuple(label.id for label, digit in zip(labels, first, strict=True) if digit == "1")
         elif len(set(first)) < len(first):
             raise UserError(f"{place}: the labels are {len(first)} zeros and ones. Name each position with --labels.")
     return cells
@@ -83,16 +88,22 @@ def read_targets(
     more = [column for column in others if _more_lists(rows, column)]
     if not (has_lists or flags or more):
         raise UserError(
-            f"{name}: no labels were found. Add a column 'labels', or a 0/1 column for each label, "
-            f"or name the column with --label-column. The other columns are: {', '.join(others[:20]) or 'none'}."
+            f"{name}: no labels were found. Give it a header with a column 'labels' or a 0/1 column for each label, "
+            f"or name the column with --label-column. Its other columns: {', '.join(others[:20]) or 'none'}."
         )
+    if flags and (unused := [column for column in others if column not in flags and column not in more]):
+        log.info(f"{name}: these columns are not read as labels: {', '.join(unused[:20])}.")
     cells = [_cells(row, more, labels) for row in rows] if has_lists or more else []
     if labels is None:
-        labels = seen_labels([*(cell for row in cells for cell in row), *((column.strip(),) for column in flags)], name)
+        labels = seen_labels(
+            [*(cell for row in cells for cell in row), *((label_text(column),) for column in flags)], name
+        )
+    if len(labels) > MAX_LABELS:
+        raise UserError(f"{name}: it has more than the limit of {MAX_LABELS:,} labels. Check the column of labels.")
     index, targets = LabelIndex(labels), np.zeros((len(rows), len(labels)), bool)
     for column, found in flags.items():
         if any(found):
-            targets[:, index.find(column.strip(), name)] |= found
+            targets[:, index.find(label_text(column), name)] |= found
     columns_of: dict[Cell, list[int]] = {}
     for at, row_cells in enumerate(cells):
         for cell in row_cells:
