@@ -4,10 +4,11 @@ import hashlib
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
-from legal_lt.data import named
+from legal_lt.data import limits, named
 from legal_lt.data.errors import UserError
 from legal_lt.data.load import load_corpus
 
@@ -110,3 +111,12 @@ def test_real_sets(corpora, caplog, name, sentences, documents, labelled, last_l
     assert (len(corpus), len(set(corpus.docs)), corpus.targets.any(1).sum()) == (sentences, documents, labelled)
     assert corpus.labels[-1].id == last_label
     assert "not the published file" not in caplog.text
+
+
+def test_the_reference_states_every_set_and_limit():
+    page = (Path(__file__).parents[1] / "nbs/reference/data.ipynb").read_text("utf-8")
+    assert [name for name in named.NAMED_SETS if f"`{name}`" not in page] == []
+    for size in (limits.MAX_FILE_BYTES, limits.MAX_UNPACKED_BYTES):
+        assert f"| {size >> 20:,} MiB" in page
+    for count in (limits.MAX_ARCHIVE_MEMBERS, limits.MAX_SENTENCE_CHARS, limits.MAX_LABELS):
+        assert f"| {count:,} " in page

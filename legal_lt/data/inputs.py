@@ -99,7 +99,7 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> byt
     except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, OSError) as error:
         raise UserError(f"{name}: it cannot be unpacked ({error}). Unpack the archive with another program.") from None
 
-# %% ../../nbs/data/inputs.ipynb #60cde20b
+# %% ../../nbs/data/inputs.ipynb #1d51388a
 def _path(source: str, columns: Columns, parents: tuple[Path, ...] = ()) -> Results:
     "The documents at `source`, which was reached through the folders `parents`."
     path, name = Path(source).expanduser(), source
@@ -125,7 +125,8 @@ def _path(source: str, columns: Columns, parents: tuple[Path, ...] = ()) -> Resu
 
 def read_documents(inputs: Iterable[PathLike], columns: Columns = AUTOMATIC) -> Results:
     "The documents in named sets, data files, judgments, folders, zip archives and `-`, in the order given."
-    for source in map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for item in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+        source = os.fspath(item)
         try:
             name = set_name(source)
             yield from _path(source, columns) if name is None else _path(str(fetch(name)), AUTOMATIC)

@@ -89,14 +89,14 @@ def table_records(header: list[str], lines: Iterable[Line]) -> Iterator[Record]:
         if cells != header:  # the header comes again where files were joined
             yield Record(place, dict(zip(names, chain(cells, [""] * len(names)), strict=False)))
 
-# %% ../../nbs/data/tables.ipynb #b13ed392
+# %% ../../nbs/data/tables.ipynb #96b8ee03
 _GUARDED = re.compile(r"^'(?=[=+\-@])")  # the apostrophe that keeps a spreadsheet from running a cell as a formula
 
 
 def _split(lines: Iterable[str], name: str, separator: str, quoted: bool = True) -> Iterator[Line]:
     csv.field_size_limit(MAX_FILE_BYTES)  # a cell may hold a whole judgment
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader, start = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True), 1
+    quote, start = '"' if quoted else None, 1
+    reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
     try:
         for row in reader:
             if any(cells := [_GUARDED.sub("", cell.strip()) for cell in row]):

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['read_workbook']
 
-# %% ../../nbs/data/workbooks.ipynb #0ac349c4
+# %% ../../nbs/data/workbooks.ipynb #2cac0643
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
@@ -16,10 +16,10 @@ from .errors import UserError, log
 from .files import open_zip
 from .tables import HEADER_ROWS, Expected, Line, Record, cell_text, find_header, table_records
 
-# %% ../../nbs/data/workbooks.ipynb #1d24397e
+# %% ../../nbs/data/workbooks.ipynb #75f36358
 def _sheet_lines(book: CalamineWorkbook, title: str, name: str, merged: bool) -> list[Line]:
     sheet, place = book.get_sheet_by_name(title, load_merged_cells=merged), f"{name}, sheet {title!r}"
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merged else ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
