@@ -228,6 +228,8 @@ def test_mistakes_are_named(save, name, content, message):
 def test_missing_things_are_named(save, tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"no such file.*Did you mean 'cail2019/labor'"):
         load_corpus("cail2019/labour")
+    with pytest.raises(UserError, match="name of an input is empty"):
+        load_corpus("")
     with pytest.raises(UserError, match="is a folder"):
         load_corpus(tmp_path)
     with pytest.raises(UserError, match="no sentence has a label"):

@@ -69,9 +69,11 @@ NAMED_SETS = {
     "sample/test": NamedSet(str(ASSETS / "sample/test.jsonl"), "sample/labels.json"),
 }
 
-# %% ../../nbs/data/named.ipynb #6d6179bf
+# %% ../../nbs/data/named.ipynb #839fcc44
 def set_name(source: str) -> str | None:
     "The named set that `source` stands for, or None if it is a path that exists."
+    if not source:  # an unset shell variable must not stand for the current folder
+        raise UserError("The name of an input is empty. Give a file or a named set.")
     name, path = source.replace("_", "-").replace("\\", "/"), Path(source).expanduser()
     if name in NAMED_SETS and not os.path.isfile(path) and not source.startswith("."):  # noqa: PTH113
         return name
