@@ -5,24 +5,41 @@
 # %% auto #0
 __all__ = ['JUDGMENT_SUFFIXES', 'parse_judgment', 'read_judgment']
 
-# %% ../../nbs/data/judgment.ipynb #8d025d44
+# %% ../../nbs/data/judgment.ipynb #65c92fef
 from .document import Document, Sentence
 from .errors import UserError
-from .files import decode
+from .extract import extract_text
+from .heading import judgment_meta
+from .limits import MAX_SENTENCE_CHARS
+from .sections import sections
 from .sentences import sentence_spans
+from .wraps import unwrap
 
-# %% ../../nbs/data/judgment.ipynb #35b865ef
-JUDGMENT_SUFFIXES = (".txt",)
+# %% ../../nbs/data/judgment.ipynb #1a93bdb3
+JUDGMENT_SUFFIXES = (".txt", ".docx", ".doc", ".html", ".htm", ".pdf")
 
 
 def parse_judgment(name: str, text: str) -> Document:
     "The judgment `text`, cut into sentences."
-    return Document(name, [Sentence(text[start:end], start, end) for start, end in sentence_spans(text)], text)
+    text = unwrap(text)
+    spans: list[tuple[int, int]] = []
+    for start, end in sentence_spans(text):
+        if end - start > MAX_SENTENCE_CHARS:
+            raise UserError(
+                f"{name}: sentence {len(spans) + 1} has {end - start:,} characters, and the limit is "
+                f"{MAX_SENTENCE_CHARS:,}. Check that this is a judgment, and that it has its punctuation."
+            )
+        spans.append((start, end))
+    texts = [text[start:end] for start, end in spans]
+    sentences = [
+        Sentence(one, *span, section) for one, span, section in zip(texts, spans, sections(texts), strict=True)
+    ]
+    return Document(name, sentences, text, judgment_meta(text))
 
 
 def read_judgment(name: str, data: bytes) -> Document:
     "The judgment in `data`, the content of the file `name`."
-    document = parse_judgment(name, decode(data, name))
+    document = parse_judgment(name, extract_text(name, data))
     if not document.sentences:
-        raise UserError(f"{name}: the file has no text. Download or save it again.")
+        raise UserError(f"{name}: the file has no text. If it holds only pictures, run OCR on it.")
     return document
