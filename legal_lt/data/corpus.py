@@ -56,7 +56,7 @@ class LabelIndex:
             raise UserError(f"{place}: unknown label {key!r}. {choices(key, self.exact)}")
         return column
 
-# %% ../../nbs/data/corpus.ipynb #62737f99
+# %% ../../nbs/data/corpus.ipynb #3ee1fc53
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
     "Labelled sentences, in reading order."
@@ -84,6 +84,10 @@ class Corpus:
         at = np.arange(len(self))[np.asarray(rows)]
         texts, docs = [self.texts[i] for i in at], [self.docs[i] for i in at]
         return replace(self, texts=texts, targets=self.targets[at], docs=docs)
+
+    def labelled(self) -> "Corpus":
+        "The sentences that have a label."
+        return self.select(self.targets.any(1))
 
     def relabel(self, labels: Sequence[Label]) -> "Corpus":
         "The same sentences with the columns of `labels`, matched by id or name. No positive is ever dropped."
