@@ -19,7 +19,7 @@ from .files import PathLike, staged
 from .load import load_corpus, write_corpus
 from .splits import assign, note_missing
 
-# %% ../../nbs/data/protocols.ipynb #674a0a2e
+# %% ../../nbs/data/protocols.ipynb #3488699d
 @dataclass(frozen=True)
 class Split:
     "The three parts of one run."
@@ -42,11 +42,17 @@ def _by_sentence(corpus: Corpus, shares: list[float], run: int) -> Split:
     return Split(*(corpus.select(part == p) for p in range(3)))
 
 
+def _lexglue(data: str | Corpus, run: int) -> Split:
+    if (data if isinstance(data, str) else data.name).partition("/")[0] != "unfair-tos":
+        raise UserError("The unfair-tos protocol is that corpus's own split. For other data, choose cail.")
+    return Split(*(load_corpus(f"unfair-tos/{part}") for part in ("train", "dev", "test")))
+
+
 PROTOCOLS: dict[str, Callable[[str | Corpus, int], Split]] = {
     "cail": lambda data, run: _rotation(load_corpus(data), run),
     "lawllm": lambda data, run: _by_sentence(load_corpus(data).labelled(), [70, 15, 15], run),
     "paddle": lambda data, run: _by_sentence(load_corpus(data), [80, 10, 10], run),
-    "unfair-tos": lambda data, run: Split(*(load_corpus(f"unfair-tos/{part}") for part in ("train", "dev", "test"))),
+    "unfair-tos": _lexglue,
 }
 
 

@@ -29,7 +29,7 @@ def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
     tokenizer.no_truncation()
     return tokenizer
 
-# %% ../../nbs/data/tokens.ipynb #85c22d12
+# %% ../../nbs/data/tokens.ipynb #8ec79ed6
 @dataclass(frozen=True)
 class Windows:
     "Token ids, one row a window. A sentence's windows are consecutive."
@@ -41,7 +41,6 @@ class Windows:
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Windows:
     "The windows of `texts`, of at most `max_length` tokens each."
     tokenizer.encode_special_tokens = True  # "[SEP]" in a sentence is text
-    tokenizer.no_truncation()
     room = max_length - tokenizer.num_special_tokens_to_add(False)
     rows: list[list[int]] = []
     first = []

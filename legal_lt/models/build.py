@@ -73,7 +73,7 @@ def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
         log.info(f"The frozen weights are in {stored}; the optimiser is {recipe.stages[0].optimizer}.")
     return recipe
 
-# %% ../../nbs/models/build.ipynb #3ac15b0c
+# %% ../../nbs/models/build.ipynb #d258ab5a
 def _lora_base(recipe: Recipe, config: Any, hardware: Hardware) -> Any:
     from legal_lt.models.lora import add_lora, load_nf4  # peft takes seconds to import
 
@@ -87,19 +87,20 @@ def _lora_base(recipe: Recipe, config: Any, hardware: Hardware) -> Any:
     return base
 
 
-def _light(model: Model) -> Light:
+def _light(model: Model, tokens: int) -> Light:
     config = pretrained.load_config(model.source, model.revision, layers=1)
     table = pretrained.load_weights(model.source, model.revision, config).get_input_embeddings().weight.detach()
-    return Light(reduce_embeddings(table, model.width), model)
+    return Light(reduce_embeddings(table[:tokens], model.width), model)
 
 
 def new_classifier(recipe: Recipe, labels: int, hardware: Hardware) -> tuple[Classifier, Tokenizer]:
     "The pretrained backbone of a settled recipe under a new head, and its tokenizer."
     torch.manual_seed(recipe.seed)
     model = recipe.model
+    tokenizer = pretrained.load_tokenizer(model.source, model.revision)
     backbone: torch.nn.Module
     if model.is_light:
-        backbone = _light(model)
+        backbone = _light(model, tokenizer.get_vocab_size())
     else:
         config = pretrained.load_config(model.source, model.revision, model.layers)
         if model.lora:
@@ -107,9 +108,7 @@ def new_classifier(recipe: Recipe, labels: int, hardware: Hardware) -> tuple[Cla
         else:
             base = pretrained.load_weights(model.source, model.revision, config)
         backbone = pretrained.Transformer(base, model.checkpoint_above)
-    return Classifier(backbone, model, labels).to(hardware.device), pretrained.load_tokenizer(
-        model.source, model.revision
-    )
+    return Classifier(backbone, model, labels).to(hardware.device), tokenizer
 
 
 def saved_transformer(recipe: Recipe, saved_config: dict[str, Any], hardware: Hardware) -> pretrained.Transformer:

@@ -13,10 +13,10 @@ from tokenizers import Tokenizer
 from ..data.errors import log
 from .pretrained import load_tokenizer
 
-# %% ../../nbs/models/embeddings.ipynb #95da7509
+# %% ../../nbs/models/embeddings.ipynb #4dc43042
 ENCODERS = {  # the most pieces a word at which each still fits
     "google-bert/bert-base-chinese": 1.15,
-    "google-bert/bert-base-uncased": 1.3,
+    "google-bert/bert-base-uncased": 1.25,
 }
 ANY_LANGUAGE = "FacebookAI/xlm-roberta-base"
 

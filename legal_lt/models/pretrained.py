@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['pin', 'load_config', 'is_decoder', 'longest_input', 'load_tokenizer', 'load_weights', 'blank', 'Transformer']
 
-# %% ../../nbs/models/pretrained.ipynb #29045df7
+# %% ../../nbs/models/pretrained.ipynb #c84f450f
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -111,7 +112,7 @@ def blank(config: Any, dtype: torch.dtype = torch.float32) -> Any:
     "A model of this configuration, with random weights."
     return AutoModel.from_config(config, dtype=dtype, trust_remote_code=False)
 
-# %% ../../nbs/models/pretrained.ipynb #acbed6be
+# %% ../../nbs/models/pretrained.ipynb #e9a0cfed
 class Transformer(nn.Module):
     "Token ids → [batch, tokens, width]."
 
@@ -130,6 +131,11 @@ class Transformer(nn.Module):
         if self.training and self.checkpoint_above is not None:
             self._checkpoint(ids.numel() > self.checkpoint_above)
         return self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state.float()
+
+    def description(self) -> dict[str, Any]:
+        "The configuration as plain data, without where it was loaded from or how it was stored."
+        described = json.loads(self.model.config.to_json_string(use_diff=False))
+        return {key: value for key, value in described.items() if key not in ("_name_or_path", "quantization_config")}
 
     def _checkpoint(self, wanted: bool) -> None:
         if wanted and not self.checkpointing:
