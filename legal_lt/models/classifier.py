@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Output', 'group_of', 'Classifier', 'predict_logits']
 
-# %% ../../nbs/models/classifier.ipynb #0c42191c
-from collections.abc import Mapping, Sequence
+# %% ../../nbs/models/classifier.ipynb #66c0c821
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ def group_of(name: str) -> str:
         return "head"
     return name.split(".")[-2] if ".lora_" in name else "backbone"
 
-# %% ../../nbs/models/classifier.ipynb #7ae1975f
+# %% ../../nbs/models/classifier.ipynb #c490feeb
 class Classifier(nn.Module):
     "Token ids → one logit a label. `backbone` is a `Light` or a `Transformer`."
 
@@ -60,6 +60,13 @@ class Classifier(nn.Module):
         "Rows of token ids, padded and on this model's device."
         ids, mask = pad(rows)
         return torch.from_numpy(ids).to(self.device), torch.from_numpy(mask).to(self.device)
+
+    def run_only(self, groups: Collection[str]) -> None:
+        "Skip the optional groups that are not in `groups`. Only a LoRA set is optional: untrained, it adds nothing."
+        if self.settings.lora:
+            from legal_lt.models.lora import activate  # peft takes seconds to import
+
+            activate(self.backbone, sorted(group for group in groups if group.startswith("lora")))
 
     def train_only(self, rates: Mapping[Any, float]) -> list[dict[str, Any]]:
         "Freeze all but the groups in `rates`, and return those as an optimiser wants them."

@@ -63,12 +63,13 @@ def dev_scores(classifier: Classifier, dev: Examples) -> dict[str, float]:
         "avg_f1": float(avg_f1(counts)),
     }
 
-# %% ../../nbs/training/loop.ipynb #2d639b0b
+# %% ../../nbs/training/loop.ipynb #4c74b4e1
 class StageRun:
     "One stage, from its first step to its best weights."
 
     def __init__(self, run: Run) -> None:
         self.run, self.stage, model = run, run.recipe.stages[run.at.stage], run.classifier
+        model.run_only({group for stage in run.recipe.stages[: run.at.stage + 1] for group in stage.rates})
         groups = model.train_only(self.stage.rates)
         self.trained = [parameter for group in groups for parameter in group["params"]]
         self.optimizer = run.accelerator.prepare(make_optimizer(groups, self.stage))
