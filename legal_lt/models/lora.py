@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['find_projections', 'activate', 'add_lora', 'bitsandbytes', 'load_nf4']
 
-# %% ../../nbs/models/lora.ipynb #221bdd9e
+# %% ../../nbs/models/lora.ipynb #3eb4505c
 import re
 import warnings
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from transformers import BitsAndBytesConfig
 from transformers.pytorch_utils import Conv1D
 
 from ..data.errors import UserError
-from .hardware import DTYPES, Hardware
+from .hardware import Hardware
 from .pretrained import load_weights
 from ..recipes.settings import Lora
 
@@ -74,7 +74,7 @@ def add_lora(model: Any, settings: Lora, sets: Sequence[str]) -> None:
         if "lora_" in name:
             parameter.data = parameter.data.float()  # trained weights are fp32, whatever the base is
 
-# %% ../../nbs/models/lora.ipynb #76b580db
+# %% ../../nbs/models/lora.ipynb #78c94993
 def bitsandbytes() -> Any:
     "The library, or a message that says how to get it."
     if not find_spec("bitsandbytes"):
@@ -94,7 +94,7 @@ def load_nf4(source: str, revision: str | None, config: Any, hardware: Hardware)
         load_in_4bit=True,
         bnb_4bit_quant_type="nf4",
         bnb_4bit_use_double_quant=True,
-        bnb_4bit_compute_dtype=DTYPES[hardware.precision],
+        bnb_4bit_compute_dtype=hardware.frozen_dtype,  # autocast lowers it in training; a CPU tags in fp32
     )
     model = load_weights(
         source,
