@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -11,3 +12,23 @@ def corpora():
     if not folder:
         pytest.skip("needs the real corpora: set LEGAL_LT_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    """A tiny random `--backbone`, by family: bert, roberta, distilbert, gpt2, qwen3, or light."""
+    import tiny  # it imports torch, which most tests do without
+
+    @cache
+    def folder(family):
+        return f"light:{folder('bert')}" if family == "light" else tiny.build(family, tmp_path_factory.mktemp(family))
+
+    return folder
+
+
+@pytest.fixture
+def on_cpu(monkeypatch):
+    """Train and tag on the CPU, even beside a GPU: only there are results equal to the bit."""
+    import tiny
+
+    tiny.use_device(monkeypatch, "cpu")
