@@ -32,3 +32,13 @@ def on_cpu(monkeypatch):
     import tiny
 
     tiny.use_device(monkeypatch, "cpu")
+
+
+@pytest.fixture(scope="session")
+def sample_model(tmp_path_factory):
+    """A model folder, trained on the sample."""
+    from legal_lt import train
+
+    folder = tmp_path_factory.mktemp("sample") / "model"
+    train("sample/train", recipe="bce", backbone="light").save(folder)
+    return folder

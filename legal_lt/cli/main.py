@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['app', 'main']
 
-# %% ../../nbs/cli/main.ipynb #3dddc5e0
+# %% ../../nbs/cli/main.ipynb #fd73772c
 import sys
 
 from typer import Typer
 
-from . import train
+from . import evaluate, tag, train
 from ..data.errors import UserError, show_messages
 
-# %% ../../nbs/cli/main.ipynb #0eb89050
+# %% ../../nbs/cli/main.ipynb #8bddc0f9
 app = Typer(
     name="legal-lt",
     help="Find legal elements in court judgments.",
@@ -22,6 +22,8 @@ app = Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(train.train)
+app.command()(tag.tag)
+app.command()(evaluate.evaluate)
 app.command()(train.split)
 
 
