@@ -56,7 +56,7 @@ class LabelIndex:
             raise UserError(f"{place}: unknown label {key!r}. {choices(key, self.exact)}")
         return column
 
-# %% ../../nbs/data/corpus.ipynb #3ee1fc53
+# %% ../../nbs/data/corpus.ipynb #510662e3
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
     "Labelled sentences, in reading order."
@@ -73,6 +73,11 @@ class Corpus:
     def __repr__(self) -> str:
         sizes = f"{len(self)} sentences, {len(set(self.docs))} documents, {len(self.labels)} labels"
         return f"Corpus({self.name!r}: {sizes})"
+
+    def __add__(self, other: "Corpus") -> "Corpus":
+        "These sentences and then those of `other`, under these labels."
+        targets = np.concatenate([self.targets, other.relabel(self.labels).targets])
+        return replace(self, texts=self.texts + other.texts, targets=targets, docs=self.docs + other.docs)
 
     @property
     def counts(self) -> NDArray[np.int64]:
