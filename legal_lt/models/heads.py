@@ -48,9 +48,13 @@ class LastToken(Head):
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:
         return hidden.take_along_dim((mask.sum(1) - 1)[:, None, None], 1)
 
-# %% ../../nbs/models/heads.ipynb #1d4c4458
+# %% ../../nbs/models/heads.ipynb #bad54270
 def _without_padding(values: Tensor, mask: Tensor) -> Tensor:
     return values + (~mask[..., None] * -1e4).to(values.dtype)  # an addition costs nothing on the way back
+
+
+def _strongest(values: Tensor, mask: Tensor) -> Tensor:
+    return _without_padding(values, mask).max(1, keepdim=True).values
 
 
 def attend(scores: Tensor, hidden: Tensor, mask: Tensor) -> Tensor:
@@ -62,13 +66,13 @@ class LabelAttention(Head):
     "One attention query a label, beside max pooling."
 
     def __init__(self, width: int, labels: int) -> None:
-        super().__init__(width, labels, 2 * width)
-        self.queries = nn.Linear(width, labels, bias=False)
+        super().__init__(width, labels, 4 * width)
+        self.queries, self.detectors = nn.Linear(width, labels, bias=False), nn.Linear(width, 2 * width)
 
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:
         attended = attend(self.queries(hidden), hidden, mask)
-        strongest = _without_padding(hidden, mask).max(1, keepdim=True).values
-        return torch.cat([attended, strongest.expand_as(attended)], -1)
+        shared = torch.cat([_strongest(hidden, mask), _strongest(self.detectors(hidden), mask).relu()], -1)
+        return torch.cat([attended, shared.expand(-1, attended.shape[1], -1)], -1)
 
 # %% ../../nbs/models/heads.ipynb #f14d8fea
 class Lsan(Head):
@@ -88,7 +92,7 @@ class Lsan(Head):
         alpha, beta = self.trust_own(own).sigmoid(), self.trust_named(named).sigmoid()
         return (alpha * own + beta * named) / (alpha + beta + 1e-6)
 
-# %% ../../nbs/models/heads.ipynb #9ccf11fc
+# %% ../../nbs/models/heads.ipynb #bc707269
 class TextCnn(Head):
     "Convolutions over 3, 4 and 5 tokens, with max pooling."
 
@@ -99,7 +103,7 @@ class TextCnn(Head):
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:
         channels = (hidden * mask[..., None]).mT
         found = torch.cat([conv(channels)[..., : mask.shape[1]] for conv in self.filters], 1).mT.relu()
-        return _without_padding(found, mask).max(1, keepdim=True).values
+        return _strongest(found, mask)
 
 
 HEADS: dict[str, Callable[[int, int], Head]] = {

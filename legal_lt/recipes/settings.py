@@ -23,7 +23,7 @@ Projection = Literal["query", "key", "value", "output", "gate", "up", "down"]
 BoundaryScore = Literal["loss", "uncertainty", "tail"]
 Group = Literal["backbone", "lora1", "lora2", "head"]  # "head" includes the Multi-Scale Adapter
 
-# %% ../../nbs/recipes/settings.ipynb #49a79f88
+# %% ../../nbs/recipes/settings.ipynb #a8aca23c
 @dataclass(frozen=True)
 class Lora:
     "Low-rank sets on a frozen transformer."
@@ -39,15 +39,16 @@ class Lora:
 class Model:
     "Backbone, optional Multi-Scale Adapter, and head."
 
-    backbone: str = "light"  # light, light:ID, or a Hugging Face id or folder
+    backbone: str = "light"  # light, light:ID, encoder (one that suits the language), or a Hugging Face id or folder
     revision: str | None = None  # the backbone's commit on the Hub; None: the newest, which is then recorded
     layers: Whole | None = None  # keep the first N; for the light backbone, the number of blocks
     adapter: bool = False
     head: str = "auto"  # mean, cls, last, attention, lsan or cnn; auto: what suits the backbone
     max_length: Annotated[int, Meta(ge=16, multiple_of=8)] = 512  # tokens in a window
     dropout: Share = 0.1  # before the output layer
-    width: Count = 128  # light backbone only
+    width: Count = 192  # light backbone only
     token_dropout: Share = 0.1  # light backbone only
+    ngrams: Whole = 0  # the most n-grams in a linear model beside the network; 0: no such model
     lora: Lora | None = None
     checkpoint_above: Whole | None = None  # recompute activations in passes of more tokens than this
 
@@ -57,10 +58,10 @@ class Model:
 
     @property
     def source(self) -> str:
-        "The pretrained model that the backbone is, or takes its embeddings from."
-        return self.backbone.partition(":")[2] if self.is_light else self.backbone
+        "The pretrained model that the backbone is, or takes its embeddings from. Empty while that is left open."
+        return self.backbone.partition(":")[2] if self.is_light or self.backbone == "encoder" else self.backbone
 
-# %% ../../nbs/recipes/settings.ipynb #3d839082
+# %% ../../nbs/recipes/settings.ipynb #52729250
 @dataclass(frozen=True)
 class Loss:
     "bce, pos_weight, class_balanced or asl."
@@ -92,6 +93,7 @@ class Sampler:
     "Which sentences make an epoch."
 
     repeat_below: Share = 0  # repeat the sentences of labels whose frequency is under this
+    negatives: Annotated[float, Meta(gt=0, le=1)] = 1  # the share of sentences with no label that an epoch draws
     min_steps: Whole = 0  # go through a small corpus several times, to give an epoch this many steps
 
 
@@ -115,7 +117,7 @@ class Stage:
     monitor: Literal["avg_f1", "macro_f1", "micro_f1"] | None = "avg_f1"  # picks the best epoch on dev; None: the last
     patience: Count = 5  # epochs without a better score before the stage stops
 
-# %% ../../nbs/recipes/settings.ipynb #d3dbf3ea
+# %% ../../nbs/recipes/settings.ipynb #f2faac84
 @dataclass(frozen=True)
 class Recipe:
     "Everything that decides a training run, but the data."
@@ -123,6 +125,9 @@ class Recipe:
     name: str
     model: Model
     stages: Annotated[tuple[Stage, ...], Meta(min_length=1)]
+    label_text: bool = False  # train on the labels' names, descriptions and examples too
+    calibrate: bool = False  # fit probabilities and thresholds on dev; else the threshold is 0.5
+    refit: bool = False  # then train again on the training and dev parts together
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
 

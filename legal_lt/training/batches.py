@@ -48,11 +48,11 @@ class Examples:
         inputs = classifier.inputs([self.windows.rows[i] for i in self.windows.first[rows]])
         return Batch(*inputs, torch.from_numpy(self.targets[rows]).to(classifier.head.bias))
 
-# %% ../../nbs/training/batches.ipynb #14cb95e4
+# %% ../../nbs/training/batches.ipynb #f462ae82
 def epoch_rows(targets: NDArray[np.bool_], sampler: Sampler, batch_size: int, rng: np.random.Generator) -> Rows:
     "The sentences of one epoch, with repeats."
     factor = np.sqrt(sampler.repeat_below * len(targets) / np.maximum(targets.sum(0), 1))
-    repeats = np.ones(len(targets))
+    repeats = np.where(targets.any(1), 1.0, sampler.negatives)
     rows, columns = targets.nonzero()
     np.maximum.at(repeats, rows, factor[columns])
     repeats *= max(1, sampler.min_steps * batch_size / repeats.sum())
