@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['app', 'main']
 
-# %% ../../nbs/cli/main.ipynb #fd73772c
+# %% ../../nbs/cli/main.ipynb #ea739fe8
 import sys
 
 from typer import Typer
 
-from . import evaluate, tag, train
+from . import evaluate, reproduce, tag, train
 from ..data.errors import UserError, show_messages
 
-# %% ../../nbs/cli/main.ipynb #8bddc0f9
+# %% ../../nbs/cli/main.ipynb #32d18815
 app = Typer(
     name="legal-lt",
     help="Find legal elements in court judgments.",
@@ -25,6 +25,7 @@ app.command()(train.train)
 app.command()(tag.tag)
 app.command()(evaluate.evaluate)
 app.command()(train.split)
+app.command()(reproduce.reproduce)
 
 
 def main() -> None:
