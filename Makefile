@@ -1,0 +1,67 @@
+# Every target sets up .venv if it has to. CONTRIBUTING.md describes them.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+TORCH := torch==2.13.0
+QUARTO_ENV ?= .quarto-env
+
+.PHONY: help setup demo test lint format export docs preview
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
+
+setup: $(READY) ## create or refresh .venv
+
+# On Linux, PyPI's torch brings several GB of CUDA libraries. Without an NVIDIA driver the CPU build is tried first:
+# from pip's own sources, then from PyTorch's. If neither has it, the last line takes PyPI's, which also runs on a CPU.
+$(READY): settings.ini setup.py
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
+		echo "No NVIDIA driver: installing the CPU build of $(TORCH)"; \
+		$(BIN)/pip install -q "$(TORCH)+cpu" 2>/dev/null \
+		|| $(BIN)/pip install -q --no-deps --retries 1 --index-url https://download.pytorch.org/whl/cpu "$(TORCH)+cpu" \
+		|| echo "The CPU build is out of reach: taking PyPI's"; \
+	fi
+	$(BIN)/pip install -q "$(TORCH)" -e ".[dev]"
+	@touch $@
+
+demo: $(READY) ## train on the bundled sample, score the tagger and tag a judgment
+	$(BIN)/legal-lt train sample/train --out demo/model --overwrite
+	$(BIN)/legal-lt evaluate sample/test --model demo/model
+	$(BIN)/legal-lt tag legal_lt/assets/sample/judgment.txt --model demo/model
+
+test: $(READY) ## run the notebooks and tests/; ARGS="-k corpus" picks some
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(READY) ## check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(READY) ## fix the style, then export
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	@$(MAKE) --no-print-directory export
+
+export: $(READY) ## write legal_lt/ anew from the notebooks, and clean them
+	find legal_lt -name '*.py' ! -path 'legal_lt/assets/*' -delete
+	$(BIN)/nbdev-export
+	$(BIN)/nbdev-clean
+
+# conda-forge's Quarto works only with its environment active.
+ifeq ($(shell command -v quarto),)
+WITH_QUARTO := micromamba run -p $(abspath $(QUARTO_ENV))
+docs: $(QUARTO_ENV)/bin/quarto
+endif
+
+$(QUARTO_ENV)/bin/quarto:
+	@command -v micromamba >/dev/null || { \
+		echo "The docs need Quarto: install it from https://quarto.org/docs/get-started/, or install micromamba."; exit 1; }
+	micromamba create -q -y -p $(abspath $(QUARTO_ENV)) -c conda-forge quarto=1.9
+
+docs: $(READY) ## build the site into _docs/
+	$(WITH_QUARTO) $(BIN)/nbdev-docs
+
+preview: ## serve _docs/ on this machine; search needs a server
+	$(PYTHON) -m http.server --bind 127.0.0.1 --directory _docs
