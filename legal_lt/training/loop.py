@@ -63,7 +63,7 @@ def dev_scores(classifier: Classifier, dev: Examples) -> dict[str, float]:
         "avg_f1": float(avg_f1(counts)),
     }
 
-# %% ../../nbs/training/loop.ipynb #4c74b4e1
+# %% ../../nbs/training/loop.ipynb #fd58ecb9
 class StageRun:
     "One stage, from its first step to its best weights."
 
@@ -72,6 +72,8 @@ class StageRun:
         model.run_only({group for stage in run.recipe.stages[: run.at.stage + 1] for group in stage.rates})
         groups = model.train_only(self.stage.rates)
         self.trained = [parameter for group in groups for parameter in group["params"]]
+        if run.at.stage:
+            run.accelerator.free_memory()  # else it keeps earlier optimisers, and unscales fp16 gradients once for each
         self.optimizer = run.accelerator.prepare(make_optimizer(groups, self.stage))
         self.loss = LOSSES[self.stage.loss.name](
             self.stage.loss, torch.from_numpy(run.train.targets).to(model.head.bias)
