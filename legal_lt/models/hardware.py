@@ -5,13 +5,15 @@
 # %% auto #0
 __all__ = ['DTYPES', 'Hardware']
 
-# %% ../../nbs/models/hardware.ipynb #a1f1f4f1
+# %% ../../nbs/models/hardware.ipynb #82707199
 from dataclasses import dataclass
 
 import psutil
 import torch
 
-# %% ../../nbs/models/hardware.ipynb #ef1e902a
+from ..data.errors import UserError
+
+# %% ../../nbs/models/hardware.ipynb #ba0e74db
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -26,6 +28,8 @@ class Hardware:
     def detect(cls, precision: str = "auto", device: str | None = None) -> "Hardware":
         "A CUDA device if there is one, else the CPU."
         chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        if precision == "fp16" and chosen.type != "cuda":  # accelerate would silently use fp32
+            raise UserError("precision=fp16 needs a CUDA GPU. On a CPU, leave it out, or --set precision=bf16.")
         if precision != "auto":
             return cls(chosen, precision)
         if chosen.type == "cuda":
