@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../nbs/cli/evaluate.ipynb #46d00b24
+# %% ../../nbs/cli/evaluate.ipynb #7502bf74
 import json
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +15,9 @@ from typing import Annotated
 from typer import Option
 
 from .options import MODEL_HELP, Data, DocColumn, LabelColumn, Labels, TextColumn
-from ..data.errors import log
+from ..data.errors import UserError, log
 
-# %% ../../nbs/cli/evaluate.ipynb #587f865a
+# %% ../../nbs/cli/evaluate.ipynb #d986c048
 def evaluate(
     data: Data,
     model: Annotated[str | None, Option("--model", metavar="MODEL", help=MODEL_HELP)] = None,
@@ -27,6 +28,10 @@ def evaluate(
         str | None, Option(metavar="OTHER", help="A model or a predictions file to compare with.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON, in fractions.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write an HTML page with charts and errors.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace what is already at --report.")] = False,
     labels: Labels = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
@@ -34,18 +39,24 @@ def evaluate(
 ) -> None:
     "Score a model or predictions on labelled data: overall, by bucket and by label."
     from legal_lt.data.columns import Columns
-    from legal_lt.tagging.comparison import compare
+    from legal_lt.tagging.comparison import compare, other_outcome
     from legal_lt.tagging.evaluation import outcome
     from legal_lt.tagging.output import open_output
+    from legal_lt.tagging.report import report_to
     from legal_lt.tagging.scorecard import cautions, scorecard
     from legal_lt.tagging.terminal import inert
 
-    columns = Columns(text_column, label_column, doc_column)
-    result, comparison = outcome(data, model, predictions=predictions, labels=labels, columns=columns), None
-    if against:
-        is_file = against == "-" or (Path(against).exists() and not Path(against).is_dir())
-        other = outcome(result.corpus, predictions=against) if is_file else outcome(result.corpus, against)
-        comparison = compare(result, other)
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"--report {report}: the report is a web page. End its name in .html.")
+    columns, names = Columns(text_column, label_column, doc_column), [*filter(None, [model, predictions, against])]
+    inputs = [data, *names, *filter(None, [labels])]
+    with open_output(report, overwrite, inputs) if report else nullcontext() as page:
+        result = outcome(data, model, predictions=predictions, labels=labels, columns=columns)
+        comparison = compare(result, other_outcome(result, against)) if against else None
+        if page:
+            report_to(result, page, comparison, names)
+    if report:
+        log.info(f"Wrote {report}.")
     if as_json:
         scores = result.scores()
         for note in cautions(scores):

@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['label_domain', 'Summary', 'tag_files']
 
-# %% ../../nbs/tagging/batch.ipynb #61eaf996
+# %% ../../nbs/tagging/batch.ipynb #f65157a9
 import logging
 import os
 import re
 import sys
+import time
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -72,7 +73,7 @@ def _other_causes(causes: dict[str, list[str]], domain: str | None) -> str:
         lines.append(f"  other causes: {sum(count for _, count in rest):,} more")
     return "\n".join(lines)
 
-# %% ../../nbs/tagging/batch.ipynb #25d7404e
+# %% ../../nbs/tagging/batch.ipynb #38799350
 def _readable(items: Iterable[Document | Unreadable], out: PathLike | None, summary: Summary) -> Iterator[Document]:
     "The documents. The others are reported, though not before it is known that there is more to say."
     read, told = False, 0
@@ -96,11 +97,14 @@ def _counted(results: Iterable[Tagged], summary: Summary, domain: str | None, qu
     console = Console(stderr=True, force_jupyter=False)
     hidden = quiet or not (console.is_terminal and log.isEnabledFor(logging.INFO))
     columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=hidden, redirect_stdout=False) as progress:
-        task = progress.add_task("Tagging", total=None)
+    progress = Progress(*columns, console=console, transient=True, disable=hidden, redirect_stdout=False)
+    task, began = progress.add_task("", total=None), time.monotonic()
+    with ExitStack() as stack:
         for tagged in results:
             summary.add(tagged, domain)
             progress.update(task, description=f"{summary.documents:,} documents, {summary.sentences:,} sentences")
+            if not (hidden or progress.live.is_started) and time.monotonic() - began > 2:  # a short job shows none
+                stack.enter_context(progress)
             yield tagged
 
 # %% ../../nbs/tagging/batch.ipynb #9128ba8e

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMATS', 'TABLES', 'choose_format', 'is_output', 'open_output', 'write_to', 'write']
 
-# %% ../../nbs/tagging/output.ipynb #5dd64b1e
+# %% ../../nbs/tagging/output.ipynb #720c69a6
 import os
 import shutil
 import stat
@@ -20,14 +20,15 @@ from typing import TYPE_CHECKING, BinaryIO
 from ..data.errors import UserError, choices
 from ..data.files import PathLike, staged
 from .lines import write_cail, write_jsonl
+from .page import write_page
 from .sheets import write_csv, write_xlsx
 from .tagged import Tagged
 
 if TYPE_CHECKING:
     from legal_lt.tagging.tagger import Tagger
 
-# %% ../../nbs/tagging/output.ipynb #c5b4a903
-FORMATS = ("jsonl", "cail", "csv", "xlsx")
+# %% ../../nbs/tagging/output.ipynb #80f45e89
+FORMATS = ("jsonl", "cail", "csv", "xlsx", "html")
 TABLES = ("sentences", "cases")
 _NOT_WRITTEN = ("xls", "xlsm", "ods", "tsv", "parquet", "doc", "docx", "pdf", "zip", "gz")
 
@@ -46,10 +47,10 @@ def choose_format(path: PathLike | None, format: str | None = None, table: str |
         raise UserError("--table chooses what a CSV file holds. Add --format csv, or drop it: xlsx has both tables.")
     return format
 
-# %% ../../nbs/tagging/output.ipynb #80692b92
+# %% ../../nbs/tagging/output.ipynb #676fb7e4
 def _status(name: PathLike | None) -> os.stat_result | None:
     "Of a file, of standard input for `-`, and of standard output for None."
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, RuntimeError):
         if name in (None, "-"):
             return os.fstat((sys.stdin if name else sys.stdout).fileno())
         return Path(name or "").expanduser().stat()
@@ -66,7 +67,8 @@ def _among(path: PathLike | None, inputs: Sequence[PathLike]) -> bool:
     if not ((status := _status(path)) and stat.S_ISREG(status.st_mode)):
         return False
     for source in inputs:
-        if any(is_output(name, path) for name in chain([source], Path(source).expanduser().rglob("*"))):
+        inside = Path(source).expanduser().rglob("*") if _status(source) else ()
+        if any(is_output(name, path) for name in chain([source], inside)):
             if status.st_size:
                 raise UserError(f"{path or 'The output'} is part of the input {source}. Write to another place.")
             return True
@@ -90,13 +92,15 @@ def open_output(path: PathLike | None, overwrite: bool = False, inputs: Sequence
         yield sys.stdout.buffer
     sys.stdout.buffer.flush()
 
-# %% ../../nbs/tagging/output.ipynb #71e09745
+# %% ../../nbs/tagging/output.ipynb #d9cf4915
 def write_to(
     results: Iterable[Tagged], file: BinaryIO, format: str, table: str | None = None, tagger: "Tagger | None" = None
 ) -> None:
     "Write `results` to an open binary file."
     if format == "csv":
         write_csv(results, file, table or "sentences")
+    elif format == "html":
+        write_page(results, file, tagger.predict_proba if tagger else None)
     else:
         {"jsonl": write_jsonl, "cail": write_cail, "xlsx": write_xlsx}[format](results, file)
 

@@ -124,13 +124,14 @@ class _Table:
                 "--format csv and --format jsonl keep all the text."
             )
 
-# %% ../../nbs/tagging/sheets.ipynb #9b5daf98
+# %% ../../nbs/tagging/sheets.ipynb #c7944e11
 def write_xlsx(results: Iterable[Tagged], file: BinaryIO) -> None:
     "A workbook with the sheets Sentences, Cases and Labels. It opens at Cases."
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     labels, results = labels_of(results)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         cases, table, thresholds = Cases(), _Table(book, "Sentences", sentence_header(labels)), []
         for tagged in results:
@@ -154,4 +155,7 @@ def write_xlsx(results: Iterable[Tagged], file: BinaryIO) -> None:
             [label.id, label.name, label.english, threshold, label.description]
             for label, threshold in zip(labels, thresholds, strict=True)
         )
-        book.close()
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError inside it, such as a full disk

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..data.corpus import Label
 from ..data.document import Document
 
-# %% ../../nbs/tagging/tagged.ipynb #ff60bea9
+# %% ../../nbs/tagging/tagged.ipynb #4b9f1d3a
 @dataclass(frozen=True, eq=False)
 class Tagged:
     "One document's results."
@@ -41,6 +41,11 @@ class Tagged:
     def __getitem__(self, at: int | slice) -> Any:
         rows = range(len(self))[at]
         return list(self._records(rows)) if isinstance(rows, range) else self[rows : rows + 1][0]
+
+    def _repr_html_(self) -> str:
+        from legal_lt.tagging.page import framed
+
+        return framed(self)
 
     def _records(self, rows: range) -> Iterator[dict[str, Any]]:
         ids, scores = [label.id for label in self.labels], self.scores[rows]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHUNK', 'Tagger']
 
-# %% ../../nbs/tagging/tagger.ipynb #69defab1
+# %% ../../nbs/tagging/tagger.ipynb #38ac3a71
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -32,10 +32,11 @@ from ..models.hardware import Hardware
 from ..models.light import Light
 from . import folder as files
 from .card import model_card
+from .evidence import Explained, explain
 from .folder import Manifest, find_model, read_manifest, staged_folder
 from .tagged import Tagged
 
-# %% ../../nbs/tagging/tagger.ipynb #dafcf072
+# %% ../../nbs/tagging/tagger.ipynb #b3bf4562
 CHUNK = 4096  # sentences that are tokenised and sorted together
 
 
@@ -89,6 +90,10 @@ class Tagger:
                 at += size
                 if document.text is None:
                     seen[document.id] += size
+
+    def explain(self, judgment: str | Path | Document) -> Explained:
+        "Tag one judgment, and find the words that drove each label."
+        return next(explain([self.tag(judgment)], self.predict_proba))
 
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         "Write the model folder."
