@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['app', 'main']
 
-# %% ../../nbs/cli/main.ipynb #ea739fe8
+# %% ../../nbs/cli/main.ipynb #27a35aae
 import sys
 
 from typer import Typer
 
-from . import evaluate, reproduce, tag, train
+from . import evaluate, inspect, reproduce, tag, train
 from ..data.errors import UserError, show_messages
 
-# %% ../../nbs/cli/main.ipynb #32d18815
+# %% ../../nbs/cli/main.ipynb #1284caf8
 app = Typer(
     name="legal-lt",
     help="Find legal elements in court judgments.",
@@ -24,6 +24,7 @@ app = Typer(
 app.command()(train.train)
 app.command()(tag.tag)
 app.command()(evaluate.evaluate)
+app.command()(inspect.inspect)
 app.command()(train.split)
 app.command()(reproduce.reproduce)
 
