@@ -1,0 +1,26 @@
+# nbs/_quarto.yml is a link to this file, and the paths here start in nbs/. Build with `make docs`.
+project:
+  type: website
+
+format:
+  html:
+    theme: default # the other themes fetch their fonts from the network
+    css: styles.css
+    toc: true
+    html-math-method: mathml # drawn by the browser itself
+    code-overflow: wrap
+    syntax-highlighting: github
+    grid:
+      sidebar-width: 270px
+      body-width: 960px
+      margin-width: 200px
+
+filters: [links.lua, offline.lua]
+
+website:
+  page-navigation: true
+  search:
+    location: sidebar
+    type: overlay
+
+metadata-files: [nbdev.yml, sidebar.yml]

@@ -1,0 +1,127 @@
+# Components are listed in reading order. tests/test_sync.py names any page that is left out.
+website:
+  sidebar:
+    style: docked
+    collapse-level: 2
+    contents:
+      - text: Home
+        href: index.md
+      - section: Tutorials
+        contents: tutorials/*.ipynb
+      - section: Results
+        contents: results/*.ipynb
+      - section: Reference
+        contents: reference/*.ipynb
+      - section: Components
+        contents:
+          - api.ipynb
+          - section: Data
+            contents:
+              - data/corpus.ipynb
+              - data/document.ipynb
+              - data/errors.ipynb
+              - data/limits.ipynb
+              - data/files.ipynb
+              - data/load.ipynb
+              - data/named.ipynb
+              - data/label_files.ipynb
+              - data/records.ipynb
+              - data/tables.ipynb
+              - data/workbooks.ipynb
+              - data/columns.ipynb
+              - data/rows.ipynb
+              - data/label_cells.ipynb
+              - data/targets.ipynb
+              - data/splits.ipynb
+              - data/protocols.ipynb
+              - data/tokens.ipynb
+          - section: Judgments
+            contents:
+              - data/judgment.ipynb
+              - data/extract.ipynb
+              - data/markup.ipynb
+              - data/pdf.ipynb
+              - data/wraps.ipynb
+              - data/sentences.ipynb
+              - data/sections.ipynb
+              - data/heading.ipynb
+              - data/data_documents.ipynb
+              - data/inputs.ipynb
+          - section: Metrics
+            contents:
+              - metrics/scores.ipynb
+              - metrics/bootstrap.ipynb
+          - section: Recipes
+            contents:
+              - recipes/settings.ipynb
+              - recipes/catalog.ipynb
+              - recipes/resolve.ipynb
+          - section: Models
+            contents:
+              - models/classifier.ipynb
+              - models/pretrained.ipynb
+              - models/light.ipynb
+              - models/embeddings.ipynb
+              - models/adapter.ipynb
+              - models/heads.ipynb
+              - models/lora.ipynb
+              - models/ngrams.ipynb
+              - models/hardware.ipynb
+              - models/build.ipynb
+          - section: Tagging
+            contents:
+              - tagging/tagger.ipynb
+              - tagging/tagged.ipynb
+              - tagging/folder.ipynb
+              - tagging/card.ipynb
+              - tagging/batch.ipynb
+              - tagging/output.ipynb
+              - tagging/terminal.ipynb
+              - tagging/lines.ipynb
+              - tagging/cases.ipynb
+              - tagging/rows.ipynb
+              - tagging/sheets.ipynb
+              - tagging/evaluation.ipynb
+              - tagging/comparison.ipynb
+              - tagging/scorecard.ipynb
+          - section: Training
+            contents:
+              - training/train.ipynb
+              - training/loop.ipynb
+              - training/batches.ipynb
+              - training/losses.ipynb
+              - training/boundary.ipynb
+              - training/hypergradient.ipynb
+              - training/weighting.ipynb
+              - training/label_text.ipynb
+              - training/linear.ipynb
+              - training/optimizers.ipynb
+              - training/progress.ipynb
+              - training/checkpoint.ipynb
+          - section: Review
+            contents: review/*.ipynb
+          - section: Study
+            contents:
+              - study/statistics.ipynb
+              - study/overview.ipynb
+              - study/style.ipynb
+              - study/corpus_figures.ipynb
+              - study/experiments.ipynb
+              - study/profiles.ipynb
+              - study/plan.ipynb
+              - study/job.ipynb
+              - study/classical.ipynb
+              - study/records.ipynb
+              - study/machine.ipynb
+              - study/reproduce.ipynb
+          - section: Command line
+            contents:
+              - cli/main.ipynb
+              - cli/options.ipynb
+              - cli/train.ipynb
+              - cli/tag.ipynb
+              - cli/evaluate.ipynb
+              - cli/inspect.ipynb
+              - cli/reproduce.ipynb
+      - text: Contributing
+        href: contributing.md
