@@ -5,17 +5,22 @@
 # %% auto #0
 __all__ = ['Checkpoint']
 
-# %% ../../nbs/training/checkpoint.ipynb #de8ee6b2
+# %% ../../nbs/training/checkpoint.ipynb #5f08f1d8
 import time
 from collections.abc import Callable
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 
-from ..data.files import staged
+from ..data.errors import UserError
 
-# %% ../../nbs/training/checkpoint.ipynb #cc0c68c5
+# %% ../../nbs/training/checkpoint.ipynb #44a6a17e
+def _draft(path: Path) -> Path:
+    return Path(f"{path}.part")  # always the same name, so that a kill during a write leaves nothing behind for good
+
+
 class Checkpoint:
     "The latest state of a run, in the file `path`. With no path, nothing is kept."
 
@@ -27,15 +32,21 @@ class Checkpoint:
     def load(self) -> dict[str, Any] | None:
         if self.path is None or not self.path.exists():
             return None
-        return torch.load(self.path, map_location="cpu", weights_only=True)
+        with self.path.open("rb") as file:
+            try:
+                return torch.load(file, map_location="cpu", weights_only=True)
+            except (OSError, RuntimeError, EOFError, UnpicklingError):
+                raise UserError(f"The checkpoint {self.path} is damaged. Delete it, to train from the start.") from None
 
     def offer(self, state: Callable[[], dict[str, Any]]) -> None:
         "Write `state()` if it is time to."
         if self.path is not None and (began := time.monotonic()) >= self.due:
-            with staged(self.path, overwrite=True) as draft:
-                torch.save(state(), draft)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            torch.save(state(), _draft(self.path))
+            _draft(self.path).replace(self.path)
             self.due = began + max(self.every, 30 * (time.monotonic() - began))
 
     def remove(self) -> None:
         if self.path is not None:
             self.path.unlink(missing_ok=True)
+            _draft(self.path).unlink(missing_ok=True)
