@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['memory_needed', 'settle', 'new_classifier', 'saved_transformer']
 
-# %% ../../nbs/models/build.ipynb #51e71cbc
+# %% ../../nbs/models/build.ipynb #b56ea7cd
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 from tokenizers import Tokenizer
-from transformers import AutoConfig
+from transformers import CONFIG_MAPPING, AutoConfig
 
 from ..data.errors import UserError, log
 from . import pretrained
@@ -73,7 +73,7 @@ def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
         log.info(f"The frozen weights are in {stored}; the optimiser is {recipe.stages[0].optimizer}.")
     return recipe
 
-# %% ../../nbs/models/build.ipynb #d258ab5a
+# %% ../../nbs/models/build.ipynb #b9f240ed
 def _lora_base(recipe: Recipe, config: Any, hardware: Hardware) -> Any:
     from legal_lt.models.lora import add_lora, load_nf4  # peft takes seconds to import
 
@@ -113,7 +113,13 @@ def new_classifier(recipe: Recipe, labels: int, hardware: Hardware) -> tuple[Cla
 
 def saved_transformer(recipe: Recipe, saved_config: dict[str, Any], hardware: Hardware) -> pretrained.Transformer:
     "A backbone that is ready to take a saved model's tensors."
+    if (kind := saved_config.get("model_type")) not in CONFIG_MAPPING:
+        raise UserError(f"This model's backbone is of the type {kind!r}, which is unknown here. Upgrade transformers.")
     config = AutoConfig.for_model(**saved_config)
-    return pretrained.Transformer(
-        _lora_base(recipe, config, hardware) if recipe.model.lora else pretrained.blank(config)
-    )
+    try:
+        base = _lora_base(recipe, config, hardware) if recipe.model.lora else pretrained.blank(config)
+    except pretrained.BackboneError as error:
+        source, problem = error.args
+        cure = "Connect to the Hub once, to fetch it" if recipe.model.revision else "Put it back"
+        raise UserError(f"This model was trained on top of {source}, which {problem}. {cure}.") from None
+    return pretrained.Transformer(base)
