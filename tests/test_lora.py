@@ -1,6 +1,8 @@
 """LoRA sets, their stages and NF4, on tiny models."""
 
 import json
+import re
+import shutil
 from collections import Counter
 from typing import NamedTuple
 
@@ -144,8 +146,29 @@ def test_a_cpu_says_that_it_does_without_nf4(backbone, caplog):
 def test_the_folder_holds_the_sets_and_one_head_and_names_its_base(saved, backbone):
     _, folder = saved
     names = load_file(folder / "model.safetensors")
-    assert Counter(map(group_of, names)) == {"lora1": 14 * tiny.LAYERS, "lora2": 14 * tiny.LAYERS, "head": 2}
+    groups = Counter(group_of(name) for name in names if name.startswith("backbone."))
+    assert groups == {"lora1": 14 * tiny.LAYERS, "lora2": 14 * tiny.LAYERS}
+    assert sorted(name for name in names if "head" in name) == ["head.bias", "head.weight"]
     assert json.loads((folder / "legal_lt.json").read_bytes())["recipe"]["model"]["backbone"] == backbone("qwen3")
+
+
+def test_a_base_from_the_hub_is_fetched_again_at_its_recorded_commit(backbone, monkeypatch, tmp_path):
+    publish = tiny.offline_hub(monkeypatch, tmp_path / "cache")
+    publish("some/base", backbone("qwen3"), "a" * 40)
+    tagger = quick("lawllm", "some/base", out=tmp_path / "m")
+    publish("some/base", backbone("gpt2"), "b" * 40)
+    loaded = Tagger.load(tmp_path / "m")
+    assert (loaded.manifest.recipe.model.backbone, loaded.manifest.recipe.model.revision) == ("some/base", "a" * 40)
+    assert np.array_equal(loaded.predict_proba(TEXTS), tagger.predict_proba(TEXTS))
+
+
+def test_a_base_that_is_gone_is_named(backbone, tmp_path):
+    base = shutil.copytree(backbone("qwen3"), tmp_path / "base")
+    quick("lawllm", str(base), out=tmp_path / "m")
+    shutil.rmtree(base)
+    with pytest.raises(UserError, match=f"trained on top of {re.escape(str(base))}.*Put it back") as error:
+        Tagger.load(tmp_path / "m")
+    assert "--backbone" not in str(error.value)  # tagging has no such option
 
 
 def test_both_sets_count_after_loading(saved):
@@ -171,7 +194,7 @@ print([legal_lt.Tagger.load(folder).predict_proba(json.loads(sys.argv[1])).tolis
 @pytest.mark.parametrize("group", ["head", "lora1", "lora2"])
 def test_a_folder_without_its_head_or_a_set_is_an_error(saved, group):
     path = saved[1] / "model.safetensors"
-    save_file({name: tensor.clone() for name, tensor in load_file(path).items() if group_of(name) != group}, path)
+    save_file({name: tensor.clone() for name, tensor in load_file(path).items() if group not in name}, path)
     with pytest.raises(UserError, match=f"is damaged.*{group}.* is missing"):
         Tagger.load(saved[1])
 

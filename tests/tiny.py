@@ -1,18 +1,21 @@
 """Tiny random backbones that need no network, and short runs on them."""
 
 import os
+import shutil
 import string
 import subprocess
 import sys
 import unicodedata
 from functools import cache
 
+import huggingface_hub
 import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from legal_lt import load_corpus, train
 from legal_lt.models.hardware import Hardware
+from legal_lt.recipes.resolve import resolve
 from legal_lt.training.checkpoint import Checkpoint
 
 # bitsandbytes keeps 8-bit state only for tensors of 4,096 numbers or more: that is rank 8 on an FFN of 512.
@@ -67,7 +70,7 @@ def quick(recipe, backbone, settings=(), *, data=None, **options):
     "A run of a few steps, in fp32 and without NF4 unless `settings` say otherwise."
     defaults = {"precision": "fp32", "warmup_steps": 0, "batch_size": 8, "sampler.min_steps": 0, "width": 32}
     defaults |= {"weighting.interval": 2, "weighting.meta_batch_size": 4}
-    if recipe.startswith("lawllm") or recipe.endswith("-lora"):
+    if resolve(recipe).model.lora:
         defaults["lora.nf4"] = False
     options = {"dev": few(16, "test"), "epochs": 1, "lr": 3e-3} | options
     return train(
@@ -79,6 +82,20 @@ def use_device(monkeypatch, name):
     "Make `name` the device that is chosen when none is asked for."
     detect = Hardware.detect
     monkeypatch.setattr(Hardware, "detect", lambda precision="auto", device=None: detect(precision, device or name))
+
+
+def offline_hub(monkeypatch, cache):
+    "Cut the Hub off and empty its cache. Returns a function that puts a folder there, as a repository's newest commit."
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(cache))
+
+    def publish(name, folder, commit):
+        repository = cache / f"models--{name.replace('/', '--')}"
+        shutil.copytree(folder, repository / "snapshots" / commit)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / "main").write_text(commit)
+
+    return publish
 
 
 class Interrupted(BaseException):
