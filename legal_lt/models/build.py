@@ -73,7 +73,7 @@ def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
         log.info(f"The frozen weights are in {stored}; the optimiser is {recipe.stages[0].optimizer}.")
     return recipe
 
-# %% ../../nbs/models/build.ipynb #b9f240ed
+# %% ../../nbs/models/build.ipynb #aaf2c815
 def _lora_base(recipe: Recipe, config: Any, hardware: Hardware) -> Any:
     from legal_lt.models.lora import add_lora, load_nf4  # peft takes seconds to import
 
@@ -119,7 +119,8 @@ def saved_transformer(recipe: Recipe, saved_config: dict[str, Any], hardware: Ha
     try:
         base = _lora_base(recipe, config, hardware) if recipe.model.lora else pretrained.blank(config)
     except pretrained.BackboneError as error:
-        source, problem = error.args
         cure = "Connect to the Hub once, to fetch it" if recipe.model.revision else "Put it back"
-        raise UserError(f"This model was trained on top of {source}, which {problem}. {cure}.") from None
+        raise UserError(
+            f"This model was trained on top of {recipe.model.source}, which {error.problem}. {cure}."
+        ) from None
     return pretrained.Transformer(base)

@@ -24,15 +24,11 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from ..data.errors import UserError
 from ..data.tokens import WIDTH_STEP, with_normalising
 
-# %% ../../nbs/models/pretrained.ipynb #d59604b7
+# %% ../../nbs/models/pretrained.ipynb #66fbbcf4
 class BackboneError(UserError):
-    "A backbone cannot be had: its arguments are the source and the problem."
+    "A backbone cannot be had. `problem` is the message without its cure, which suits only training."
 
-    def __str__(self) -> str:
-        return (
-            f"The backbone {self.args[0]} {self.args[1]}. Name another with --backbone: a Hugging Face id such as "
-            "google-bert/bert-base-chinese, or light; with no network, a model folder, or light:FOLDER."
-        )
+    problem = ""
 
 
 def _problem(source: str, error: Exception) -> str:
@@ -54,7 +50,13 @@ def _loading(source: str) -> Iterator[None]:
     except UserError:
         raise
     except (OSError, ValueError, SafetensorError) as error:
-        raise BackboneError(source, _problem(source, error)) from None
+        problem = _problem(source, error)
+        failure = BackboneError(
+            f"The backbone {source} {problem}. Name another with --backbone: a Hugging Face id such as "
+            "google-bert/bert-base-chinese, or light; with no network, a model folder, or light:FOLDER."
+        )
+        failure.problem = problem
+        raise failure from None
     finally:
         logs.set_verbosity(verbosity)
         logs.set_tqdm_hook(hook)
