@@ -52,9 +52,16 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #f4a240c0
-_OURS = [
-    Recipe("fast", Model("light"), (Stage(lr=3e-3, sampler=Sampler(repeat_below=0.05, min_steps=30)),)),
-]
+# %% ../../nbs/recipes/catalog.ipynb #fddd8634
+_RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
+_FAST = Recipe(
+    "fast",
+    Model("light", ngrams=2**18),
+    (Stage(epochs=6, lr=5e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
+    label_text=True,
+    calibrate=True,
+    refit=True,
+)
+_OURS = [_FAST]
 
 RECIPES = {recipe.name: recipe for recipe in (*_OURS, *_BML, *_LAWLLM)}

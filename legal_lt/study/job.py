@@ -29,7 +29,7 @@ from .machine import code_commit, describe, peak_memory
 from .records import CURVE, Job, Record, rounded
 from ..training.train import train
 
-# %% ../../nbs/study/job.ipynb #88d9eb87
+# %% ../../nbs/study/job.ipynb #b5da867a
 @dataclass(frozen=True)
 class _Trained:
     predict: Callable[[Sequence[str]], NDArray]
@@ -47,7 +47,9 @@ def _classical(name: str, parts: Split, seed: int) -> _Trained:
 
 
 def _neural(recipe: Recipe, parts: Split, out: Path) -> _Trained:
-    tagger = train(parts.train, recipe, dev=parts.dev, out=out, overwrite=True)  # with `out`, it can resume
+    # A recipe that refits is given both parts as one, and holds out its own, as it does for a user.
+    data, dev = (parts.train + parts.dev, None) if recipe.refit else (parts.train, parts.dev)
+    tagger = train(data, recipe, dev=dev, out=out, overwrite=True)  # with `out`, it can resume
     shutil.rmtree(out)
     settled = tagger.manifest.recipe
     model, groups = settled.model, {group for stage in settled.stages for group in stage.rates}
