@@ -33,7 +33,7 @@ def group_of(name: str) -> str:
         return "head"
     return name.split(".")[-2] if ".lora_" in name else "backbone"
 
-# %% ../../nbs/models/classifier.ipynb #c9d15505
+# %% ../../nbs/models/classifier.ipynb #ff8b5074
 class Classifier(nn.Module):
     "Token ids → one logit a label. `backbone` is a `Light` or a `Transformer`."
 
@@ -54,7 +54,9 @@ class Classifier(nn.Module):
         hidden = self.backbone(ids, mask)  # [batch, tokens, width]
         if self.adapter:
             hidden = self.adapter(hidden, mask)
-        features = self.dropout(self.head.pool(hidden, mask))
+        features = self.head.pool(hidden, mask)
+        if self.training:
+            features = features * self.dropout(torch.ones_like(features[:, :1]))  # one mask serves all labels
         return Output(output_layer(features, self.head.weight, self.head.bias), features)
 
     @property

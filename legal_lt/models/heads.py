@@ -48,13 +48,14 @@ class LastToken(Head):
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:
         return hidden.take_along_dim((mask.sum(1) - 1)[:, None, None], 1)
 
-# %% ../../nbs/models/heads.ipynb #bad54270
+# %% ../../nbs/models/heads.ipynb #e0dc59e9
 def _without_padding(values: Tensor, mask: Tensor) -> Tensor:
     return values + (~mask[..., None] * -1e4).to(values.dtype)  # an addition costs nothing on the way back
 
 
 def _strongest(values: Tensor, mask: Tensor) -> Tensor:
-    return _without_padding(values, mask).max(1, keepdim=True).values
+    image = _without_padding(values, mask).unsqueeze(2).permute(0, 3, 1, 2)  # pooling is vectorised; `max` is not
+    return nn.functional.max_pool2d(image, (values.shape[1], 1)).permute(0, 2, 3, 1).squeeze(2)
 
 
 def attend(scores: Tensor, hidden: Tensor, mask: Tensor) -> Tensor:

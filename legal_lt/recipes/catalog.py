@@ -52,7 +52,7 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #fddd8634
+# %% ../../nbs/recipes/catalog.ipynb #3cd07370
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _FAST = Recipe(
     "fast",
@@ -62,6 +62,14 @@ _FAST = Recipe(
     calibrate=True,
     refit=True,
 )
-_OURS = [_FAST]
+_BEST = replace(
+    _FAST,
+    name="best",
+    model=Model("encoder", head="attention", ngrams=2**18),
+    stages=(
+        Stage(epochs=5, lr=4e-5, rates={"backbone": 1, "head": 10}, warmup_steps=50, sampler=_RARE_FIRST, monitor=None),
+    ),
+)
+_OURS = [_FAST, _BEST]
 
 RECIPES = {recipe.name: recipe for recipe in (*_OURS, *_BML, *_LAWLLM)}

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['CLASSICAL', 'fit_classical']
 
-# %% ../../nbs/study/classical.ipynb #852a525c
+# %% ../../nbs/study/classical.ipynb #9bd350dc
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,12 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from ..data.corpus import Corpus
 
-# %% ../../nbs/study/classical.ipynb #160c6408
+# %% ../../nbs/study/classical.ipynb #a9598d0e
 CLASSICAL: dict[str, Callable[[int], Any]] = {
     "svm": lambda seed: LinearSVC(class_weight="balanced", random_state=seed),
     "random-forest": lambda seed: RandomForestClassifier(class_weight="balanced", random_state=seed),
@@ -34,7 +36,8 @@ def fit_classical(name: str, corpus: Corpus, seed: int = 0) -> Callable[[Sequenc
     grams = {"analyzer": "char", "ngram_range": (1, 3)} if is_chinese else {"ngram_range": (1, 2)}
     vectorizer = TfidfVectorizer(sublinear_tf=True, min_df=2, **grams)
     seen = vectorizer.fit_transform(corpus.texts)
-    models = {k: CLASSICAL[name](seed).fit(seen, y) for k, y in enumerate(corpus.targets.T) if 0 < y.sum() < len(y)}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the yardstick keeps its defaults
+        models = {k: CLASSICAL[name](seed).fit(seen, y) for k, y in enumerate(corpus.targets.T) if 0 < y.sum() < len(y)}
 
     def predict(texts: Sequence[str]) -> NDArray[np.float64]:
         features = vectorizer.transform(texts)

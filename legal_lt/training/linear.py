@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_WEIGHTS', 'fit_ngrams']
 
-# %% ../../nbs/training/linear.ipynb #d78dffa7
+# %% ../../nbs/training/linear.ipynb #fcbc40a2
 import warnings
 from collections.abc import Iterator, Sequence
 
@@ -15,9 +15,9 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from ..models.ngrams import NGrams, count_ngrams, hashed_ngrams, tfidf
+from ..models.ngrams import NGrams, find_ngrams, hashed_ngrams, weighted
 
-# %% ../../nbs/training/linear.ipynb #6125e22c
+# %% ../../nbs/training/linear.ipynb #dc32c936
 def _solve(features: sparse.csr_array, targets: NDArray[np.bool_]) -> Iterator[tuple[NDArray, float]]:
     "Each label's weights and bias."
     features = features.astype(np.float64)  # liblinear would convert them again for each label
@@ -25,27 +25,29 @@ def _solve(features: sparse.csr_array, targets: NDArray[np.bool_]) -> Iterator[t
         if column.min() == column.max() or not features.shape[1]:
             yield np.zeros(features.shape[1], np.float32), 1.0 if column.all() else -1.5
             continue
+        balance = len(column) / 2 / np.bincount(column)
+        svm = LinearSVC(
+            C=2, class_weight={0: balance[0], 1: balance[1] ** 0.5}, dual=True, tol=0.05, max_iter=200, random_state=0
+        )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm = LinearSVC(class_weight="balanced", dual=True, tol=0.01, max_iter=200, random_state=0).fit(
-                features, column
-            )
+            svm.fit(features, column.astype(int))
         yield svm.coef_[0].astype(np.float32), svm.intercept_[0]
 
-# %% ../../nbs/training/linear.ipynb #4b5d4549
+# %% ../../nbs/training/linear.ipynb #60feba07
 MOST_WEIGHTS = 2**25
 
 
 def fit_ngrams(rows: Sequence[Sequence[int]], targets: NDArray[np.bool_], most: int) -> NGrams:
     "The n-gram model of token `rows` and their `targets`."
     keys = np.unique(hashed_ngrams(rows)[1])
-    counts = count_ngrams(rows, keys)
-    sentences = np.bincount(counts.indices, minlength=len(keys))
-    idf = (1 + np.log((1 + len(rows)) / (1 + sentences))).astype(np.float16)
+    found = find_ngrams(rows, keys)
+    sentences = np.bincount(found.indices, minlength=len(keys))
+    rarity = np.sqrt(1 + np.log((1 + len(rows)) / (1 + sentences))).astype(np.float16)
     kept, most = np.flatnonzero(sentences > 1), min(most, MOST_WEIGHTS // targets.shape[1])
     if len(kept) > most:
         effect = np.zeros(len(kept))
-        for weights, _ in _solve(tfidf(counts[:, kept], idf[kept]), targets):
+        for weights, _ in _solve(weighted(found[:, kept], rarity[kept]), targets):
             effect = np.maximum(effect, np.abs(weights) / np.abs(weights).max(initial=1e-6))
         kept = np.sort(kept[np.argsort(-effect, kind="stable")[:most]])
-    columns, biases = zip(*_solve(tfidf(counts[:, kept], idf[kept]), targets), strict=True)
-    return NGrams.of(keys[kept], idf[kept], np.stack(columns, 1), np.array(biases))
+    columns, biases = zip(*_solve(weighted(found[:, kept], rarity[kept]), targets), strict=True)
+    return NGrams.of(keys[kept], rarity[kept], np.stack(columns, 1), np.array(biases))
