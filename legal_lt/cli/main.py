@@ -13,7 +13,7 @@ from typer import Typer
 from . import evaluate, inspect, reproduce, tag, train
 from ..data.errors import UserError, show_messages
 
-# %% ../../nbs/cli/main.ipynb #1284caf8
+# %% ../../nbs/cli/main.ipynb #3e7a5fb6
 app = Typer(
     name="legal-lt",
     help="Find legal elements in court judgments.",
@@ -27,6 +27,7 @@ app.command()(evaluate.evaluate)
 app.command()(inspect.inspect)
 app.command()(train.split)
 app.command()(reproduce.reproduce)
+app.command()(reproduce.bench)
 
 
 def main() -> None:
