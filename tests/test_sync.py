@@ -31,7 +31,7 @@ def test_exporting_and_cleaning_change_nothing(tmp_path):
         subprocess.run([Path(sysconfig.get_path("scripts"), command)], cwd=tmp_path, check=True)
     after = contents(tmp_path)
     changed = sorted(str(path) for path in before | after if before.get(path) != after.get(path))
-    assert not changed, "run `make export` and commit the result"
+    assert not changed, f"run `make export` and commit: {', '.join(changed)}"
 
 
 def listed(entry):
@@ -48,5 +48,6 @@ def test_the_sidebar_lists_every_page_once():
     pages = [path for path in NBS.rglob("*") if path.suffix in (".ipynb", ".qmd", ".md")]
     pages = {path for path in pages if not any(part[0] in "._" for part in path.relative_to(NBS).parts)}
     found = listed(sidebar)
-    assert not pages - set(found), "add these to nbs/sidebar.yml, where a reader would look for them"
+    missing = sorted(page.relative_to(NBS).as_posix() for page in pages - set(found))
+    assert not missing, f"add to nbs/sidebar.yml, in reading order: {', '.join(missing)}"
     assert not [page for page in found if not page.is_file() or found.count(page) > 1]
