@@ -81,12 +81,18 @@ website:
               - tagging/cases.ipynb
               - tagging/rows.ipynb
               - tagging/sheets.ipynb
+              - tagging/report.ipynb
+              - tagging/evidence.ipynb
+              - tagging/page.ipynb
+              - tagging/templates.ipynb
+              - tagging/charts.ipynb
               - tagging/evaluation.ipynb
               - tagging/comparison.ipynb
               - tagging/scorecard.ipynb
           - section: Training
             contents:
               - training/train.ipynb
+              - training/learn.ipynb
               - training/loop.ipynb
               - training/batches.ipynb
               - training/losses.ipynb
@@ -95,6 +101,7 @@ website:
               - training/weighting.ipynb
               - training/label_text.ipynb
               - training/linear.ipynb
+              - training/calibration.ipynb
               - training/optimizers.ipynb
               - training/progress.ipynb
               - training/checkpoint.ipynb
@@ -114,6 +121,8 @@ website:
               - study/records.ipynb
               - study/machine.ipynb
               - study/reproduce.ipynb
+              - study/benchmarks.ipynb
+              - study/peers.ipynb
           - section: Command line
             contents:
               - cli/main.ipynb
