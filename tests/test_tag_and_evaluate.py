@@ -148,3 +148,9 @@ def test_report_and_a_model_as_the_second_system(run, sample_model):
     assert "Worst misses" in Path("r.html").read_text("utf-8")
     assert "already exists" in run(*arguments, "r.html")[2]
     assert "End its name in .html" in run(*arguments, "r.pdf")[2]
+
+
+def test_ids_that_two_files_share_are_pointed_out(run, sample_model):
+    for name in ("a.csv", "b.csv"):
+        Path(name).write_text("doc,text\nA1,准予离婚。", "utf-8")
+    assert "such as 'A1'" in run("tag", "a.csv", "b.csv", "--model", sample_model, "--out", "out.xlsx")[2]

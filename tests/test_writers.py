@@ -182,7 +182,7 @@ def test_word_evidence_is_bounded(text):
         return np.array([[0.9 if "要" in each else 0.3] for each in texts]).reshape(-1, 1)
 
     (found,) = word_evidence([text], np.array([[0.9]]), np.array([[True]]), predict)
-    assert len(asked) <= 12 + 18
+    assert len(asked) <= 12 + 14
     assert ("要" in text) == any("要" in text[start:end] for start, end in found[0])
 
 

@@ -17,7 +17,7 @@ from typer import Option
 from .options import MODEL_HELP, Data, DocColumn, LabelColumn, Labels, TextColumn
 from ..data.errors import UserError, log
 
-# %% ../../nbs/cli/evaluate.ipynb #d986c048
+# %% ../../nbs/cli/evaluate.ipynb #e6ae6214
 def evaluate(
     data: Data,
     model: Annotated[str | None, Option("--model", metavar="MODEL", help=MODEL_HELP)] = None,
@@ -49,7 +49,7 @@ def evaluate(
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--report {report}: the report is a web page. End its name in .html.")
     columns, names = Columns(text_column, label_column, doc_column), [*filter(None, [model, predictions, against])]
-    inputs = [data, *names, *filter(None, [labels])]
+    inputs = [data, *names, str(labels)] if labels else [data, *names]
     with open_output(report, overwrite, inputs) if report else nullcontext() as page:
         result = outcome(data, model, predictions=predictions, labels=labels, columns=columns)
         comparison = compare(result, other_outcome(result, against)) if against else None

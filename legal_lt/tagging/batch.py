@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['label_domain', 'Summary', 'tag_files']
 
-# %% ../../nbs/tagging/batch.ipynb #f65157a9
+# %% ../../nbs/tagging/batch.ipynb #7b7f6db5
 import logging
 import os
 import re
@@ -28,6 +28,7 @@ from ..data.errors import UserError, log
 from ..data.files import PathLike
 from ..data.heading import cause_domain
 from ..data.inputs import Unreadable, read_documents
+from .cases import continues
 from .output import choose_format, is_output, open_output, write_to
 from .tagged import Tagged
 from .terminal import inert, show
@@ -35,7 +36,7 @@ from .terminal import inert, show
 if TYPE_CHECKING:
     from legal_lt.tagging.tagger import Tagger
 
-# %% ../../nbs/tagging/batch.ipynb #8c62e326
+# %% ../../nbs/tagging/batch.ipynb #2283d94e
 _PREFIXES = {"DV": "divorce", "LB": "labor", "LN": "loan"}
 
 
@@ -53,9 +54,13 @@ class Summary:
     sentences: int = 0
     unreadable: list[Unreadable] = field(default_factory=list)
     other_causes: dict[str, list[str]] = field(default_factory=dict)  # the judgments that the tagger does not fit
+    joined: set[str] = field(default_factory=set)  # the ids that came again after another
 
     def add(self, tagged: Tagged, domain: str | None) -> None:
-        self.documents += 1
+        if continues(tagged):
+            self.joined.add(tagged.document.id)
+        else:
+            self.documents += 1
         self.sentences += len(tagged)
         cause = str(tagged.document.meta.get("cause") or "")
         if domain and cause and cause_domain(cause) != domain:
@@ -107,7 +112,7 @@ def _counted(results: Iterable[Tagged], summary: Summary, domain: str | None, qu
                 stack.enter_context(progress)
             yield tagged
 
-# %% ../../nbs/tagging/batch.ipynb #9128ba8e
+# %% ../../nbs/tagging/batch.ipynb #262e0f4d
 def tag_files(
     inputs: PathLike | Sequence[PathLike],
     model: "Tagger | PathLike",
@@ -136,6 +141,11 @@ def tag_files(
                 show(results, Console(force_jupyter=False))
             else:
                 write_to(results, file, chosen, table, tagger)
+    if summary.joined and (chosen in ("xlsx", "html") or table == "cases"):
+        log.warning(
+            f"Rows that stand apart and share an id, such as {min(summary.joined)!r}, are taken for one case. "
+            "If they are different cases from different files, tag each file on its own."
+        )
     if summary.other_causes:
         log.warning(_other_causes(summary.other_causes, domain))
     return summary

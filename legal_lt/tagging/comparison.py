@@ -21,7 +21,7 @@ from ..metrics.bootstrap import Difference, Statistic, case_counts, paired_boots
 from ..metrics.scores import BUCKETS, avg_f1, buckets, f1
 from .evaluation import Outcome, outcome
 
-# %% ../../nbs/tagging/comparison.ipynb #df92ed04
+# %% ../../nbs/tagging/comparison.ipynb #2d913cd8
 @dataclass(frozen=True)
 class Comparison:
     "The first system against the second."
@@ -49,7 +49,7 @@ def compare(first: Outcome, second: Outcome) -> Comparison:
         raise UserError(f"{corpus.name} and {second.corpus.name} differ. Compare two systems on the same sentences.")
     if (cases := len(set(corpus.docs))) < 2:
         raise UserError(f"{corpus.name} holds one case, and a comparison resamples cases. Give it more of them.")
-    used = [label for label, any_ in zip(second.corpus.labels, second.predicted.any(0), strict=True) if any_]
+    used = [second.corpus.labels[k] for k in np.flatnonzero(second.predicted.any(0))]
     labels = (*corpus.labels, *(label for label in used if known.get(label.id) is known.get(label.name) is None))
     gold = corpus.relabel(labels).targets
     ours, theirs = (

@@ -36,7 +36,7 @@ def logit(probability: ArrayLike) -> NDArray[np.float64]:
     clipped = np.clip(np.asarray(probability, float), 1e-7, 1 - 1e-7)
     return np.log(clipped / (1 - clipped))
 
-# %% ../../nbs/tagging/evidence.ipynb #2c372dbe
+# %% ../../nbs/tagging/evidence.ipynb #77dfd90e
 def _variants(text: str, clause: Span, pieces: list[Span]) -> list[str]:
     "The clause, and then the clause without each pair of pieces. The first and last pairs have one member."
     pairs = zip([pieces[0], *pieces], [*pieces, pieces[-1]], strict=True)
@@ -72,7 +72,7 @@ def word_evidence(
             best = spans[alone[:, k].argmax()] if alone[:, k].max() >= scores[row, k] / 2 else (0, len(texts[row]))
             chosen.setdefault((row, best), []).append(k)
 
-    pieces = {(row, clause): _pieces(_WORD, texts[row], clause, 16) for row, clause in chosen}
+    pieces = {(row, clause): _pieces(_WORD, texts[row], clause, 12) for row, clause in chosen}
     groups = [_variants(texts[row], clause, spans) for (row, clause), spans in pieces.items()]
     evidence: list[dict[int, list[Span]]] = [{} for _ in texts]
     for (row, clause), shortened in zip(chosen, _grouped(predict, groups), strict=True):
@@ -80,7 +80,7 @@ def word_evidence(
             evidence[row][k] = _strongest(pieces[row, clause], logit(shortened[:, k])) or [clause]
     return evidence
 
-# %% ../../nbs/tagging/evidence.ipynb #b6e65877
+# %% ../../nbs/tagging/evidence.ipynb #ddd68f51
 @dataclass(frozen=True, eq=False)
 class Explained:
     "A tagged document with its word evidence."
@@ -93,8 +93,8 @@ class Explained:
         "For each sentence, the words behind each label that it was given."
         sentences, labels = self.tagged.document.sentences, self.tagged.labels
         return [
-            {labels[k].id: [sentence.text[start:end] for start, end in found[k]] for k in found if given[k]}
-            for sentence, found, given in zip(sentences, self.spans, self.tagged.predicted, strict=True)
+            {labels[k].id: [sentence.text[start:end] for start, end in found[k]] for k in found}
+            for sentence, found in zip(sentences, self.spans, strict=True)
         ]
 
     def _repr_html_(self) -> str:
@@ -109,6 +109,6 @@ def explain(results: Iterable[Tagged], predict: Predict | None) -> Iterator[Expl
     while batch := list(islice(rest, 32)):
         texts = [sentence.text for tagged in batch for sentence in tagged.document.sentences]
         scores = np.concatenate([tagged.scores for tagged in batch])
-        wanted = scores >= batch[0].thresholds / 2
+        wanted = np.concatenate([tagged.predicted for tagged in batch])
         spans = iter(word_evidence(texts, scores, wanted, predict) if predict else [{} for _ in texts])
         yield from (Explained(tagged, list(islice(spans, len(tagged)))) for tagged in batch)

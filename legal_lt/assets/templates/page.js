@@ -100,6 +100,7 @@ function drawControls(totals) {
     const chip = $("labels").children[label];
     chip.lastChild.textContent = total.toLocaleString("en");
     chip.classList.toggle("none", !total);
+    chip.hidden = cases.length === 1 && !total && !chosen.has(label);
     chip.setAttribute("aria-pressed", chosen.has(label));
     $("columns").children[label + 1].classList.toggle("chosen", chosen.has(label));
   });
