@@ -15,7 +15,7 @@ setup: $(READY) ## create or refresh .venv
 # On Linux, PyPI's torch brings several GB of CUDA libraries. Without an NVIDIA driver the CPU build is tried first:
 # from pip's own sources, then from PyTorch's. If neither has it, the last line takes PyPI's, which also runs on a CPU.
 $(READY): settings.ini setup.py
-	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make setup PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
 		echo "No NVIDIA driver: installing the CPU build of $(TORCH)"; \

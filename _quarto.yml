@@ -9,13 +9,14 @@ format:
     toc: true
     html-math-method: mathml # drawn by the browser itself
     code-overflow: wrap
+    tbl-colwidths: false # let the browser fit columns to their text
     syntax-highlighting: github
     grid:
       sidebar-width: 270px
       body-width: 960px
       margin-width: 200px
 
-filters: [links.lua, offline.lua]
+filters: [imports.lua, links.lua, offline.lua]
 
 website:
   page-navigation: true

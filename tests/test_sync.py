@@ -1,5 +1,7 @@
-"""The package is exactly what the notebooks export, the notebooks are clean, and the site lists every page."""
+"""The package is exactly what the notebooks export, the notebooks are clean, and the site hangs together."""
 
+import json
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -51,3 +53,18 @@ def test_the_sidebar_lists_every_page_once():
     missing = sorted(page.relative_to(NBS).as_posix() for page in pages - set(found))
     assert not missing, f"add to nbs/sidebar.yml, in reading order: {', '.join(missing)}"
     assert not [page for page in found if not page.is_file() or found.count(page) > 1]
+
+
+def test_links_between_pages_lead_somewhere():
+    prose = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", ROOT / "CONTRIBUTING.md")}
+    for path in NBS.rglob("*.ipynb"):
+        if ".ipynb_checkpoints" not in path.parts:
+            cells = json.loads(path.read_bytes())["cells"]
+            prose[path] = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    broken = [
+        f"{path.relative_to(ROOT)} -> {target}"
+        for path, text in prose.items()
+        for target in re.findall(r"\]\(([^:)#\s]+\.(?:ipynb|md))[)#]", text)
+        if not (path.parent / target).is_file()
+    ]
+    assert not broken, ", ".join(broken)
