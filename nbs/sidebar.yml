@@ -47,6 +47,7 @@ website:
               - data/heading.ipynb
               - data/data_documents.ipynb
               - data/inputs.ipynb
+              - data/unlabelled.ipynb
           - section: Metrics
             contents:
               - metrics/scores.ipynb
@@ -101,6 +102,8 @@ website:
               - training/weighting.ipynb
               - training/label_text.ipynb
               - training/linear.ipynb
+              - training/teacher.ipynb
+              - training/start.ipynb
               - training/calibration.ipynb
               - training/optimizers.ipynb
               - training/progress.ipynb

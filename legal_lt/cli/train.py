@@ -5,24 +5,37 @@
 # %% auto #0
 __all__ = ['train', 'split']
 
-# %% ../../nbs/cli/train.ipynb #ca7939a6
+# %% ../../nbs/cli/train.ipynb #290f8af7
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from .options import Data, DocColumn, LabelColumn, Labels, Overwrite, TextColumn, key_values
+from ..data.errors import UserError
 from ..recipes.catalog import RECIPES
 
-# %% ../../nbs/cli/train.ipynb #920fb97e
+# %% ../../nbs/cli/train.ipynb #cf39d741
 def train(
     data: Data,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
-    recipe: Annotated[str, Option(metavar="NAME", help=f"One of: {', '.join(RECIPES)}.")] = "fast",
+    more_unlabelled: Annotated[
+        list[str] | None, Argument(hidden=True, metavar="--unlabelled INPUT")
+    ] = None,  # an option takes one value
+    recipe: Annotated[
+        str | None, Option(metavar="NAME", help=f"One of: {', '.join(RECIPES)}.", show_default="fast")
+    ] = None,
     dev: Annotated[
         str | None, Option(metavar="FILE", help="Dev data. Without it, documents of DATA are held out.")
     ] = None,
     labels: Labels = None,
+    start: Annotated[str | None, Option("--from", metavar="MODEL", help="Continue from this tagger.")] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="MODEL", help="Also learn what this tagger says of --unlabelled.")
+    ] = None,
+    unlabelled: Annotated[
+        list[str] | None, Option(metavar="INPUT...", help="Text for --teacher: anything that `tag` reads.")
+    ] = None,
     backbone: Annotated[
         str | None, Option(metavar="NAME", help="light, light:ID, or a Hugging Face id or folder.")
     ] = None,
@@ -39,6 +52,8 @@ def train(
     doc_column: DocColumn = None,
 ) -> None:
     "Train a tagger on labelled sentences. If it is cut short, the same command resumes."
+    if more_unlabelled and not unlabelled:
+        raise UserError(f"{more_unlabelled[0]}: train takes one DATA.")
     changes = key_values(settings)
     import legal_lt
     from legal_lt.data.columns import Columns
@@ -49,6 +64,9 @@ def train(
         out=out,
         dev=dev,
         labels=labels,
+        start=start,
+        teacher=teacher,
+        unlabelled=[*unlabelled, *(more_unlabelled or [])] if unlabelled else None,
         backbone=backbone,
         layers=layers,
         epochs=epochs,

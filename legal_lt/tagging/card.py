@@ -10,7 +10,7 @@ import re
 
 from .folder import Manifest
 
-# %% ../../nbs/tagging/card.ipynb #27bb5bb0
+# %% ../../nbs/tagging/card.ipynb #a90ae7e4
 FEW = 20  # a label with fewer training positives is flagged
 
 
@@ -32,6 +32,10 @@ def model_card(manifest: Manifest) -> str:
         "```\nlegal-lt tag judgment.txt --model THIS_FOLDER\n```",
         "",
     ]
+    if manifest.continued_from:
+        lines += [f"Training continued from {_plain(manifest.continued_from)}, whose sentences are counted too.", ""]
+    if manifest.distilled_from:
+        lines += [f"It was also distilled from {_plain(manifest.distilled_from)}. Those are not counted here.", ""]
     if scores:
         lines += [
             f"Micro-F1 {scores['micro_f1']:.3f} and Macro-F1 {scores['macro_f1']:.3f} on {manifest.scored_on}.",
@@ -42,7 +46,7 @@ def model_card(manifest: Manifest) -> str:
         "|---|---|--:|--:|--:|--:|",
     ]
     for label, count, threshold in zip(manifest.labels, manifest.counts, manifest.thresholds, strict=True):
-        own = scores["labels"][label.id] if scores else {"support": 0}
+        own = scores.get("labels", {}).get(label.id, {"support": 0})
         f1 = f"{own['f1']:.2f}" if own["support"] else "–"
         name = _plain(f"{label.name} {label.english}")
         lines.append(f"| {_plain(label.id)} | {name} | {count} | {threshold:.2f} | {own['support']} | {f1} |")

@@ -21,7 +21,7 @@ from ..data.errors import UserError
 from ..data.files import ASSETS, PathLike
 from ..recipes.settings import Recipe
 
-# %% ../../nbs/tagging/folder.ipynb #d6896abf
+# %% ../../nbs/tagging/folder.ipynb #76fb1163
 FORMAT = 1
 MANIFEST, WEIGHTS, TOKENIZER, HISTORY, CARD = FILES = (
     "legal_lt.json",
@@ -46,6 +46,8 @@ class Manifest:
     scores: dict[str, Any] = field(default_factory=dict)  # as `evaluate --json` gives them, on held-out sentences
     scored_on: str = ""  # which sentences those were
     transformer: dict[str, Any] | None = None  # the backbone's configuration
+    distilled_from: str = ""  # the teacher, and how many sentences it labelled
+    continued_from: str = ""  # the tagger that training started from
     format: int = FORMAT
 
 # %% ../../nbs/tagging/folder.ipynb #7635abc3

@@ -19,7 +19,7 @@ from ..data.tokens import Windows
 from ..models.classifier import Classifier
 from ..recipes.settings import Sampler
 
-# %% ../../nbs/training/batches.ipynb #d265ef27
+# %% ../../nbs/training/batches.ipynb #16c6f358
 Rows = NDArray[np.int64]  # positions of sentences
 
 
@@ -35,6 +35,7 @@ class Examples:
 
     windows: Windows
     targets: NDArray[np.bool_]  # [sentences, labels]
+    soft: NDArray[np.float32] | None = None  # what the loss aims at, where that is not `targets`
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -46,7 +47,8 @@ class Examples:
     def batch(self, rows: Rows, classifier: Classifier) -> Batch:
         "The sentences at `rows`, ready for `classifier`."
         inputs = classifier.inputs([self.windows.rows[i] for i in self.windows.first[rows]])
-        return Batch(*inputs, torch.from_numpy(self.targets[rows]).to(classifier.head.bias))
+        targets = self.targets if self.soft is None else self.soft
+        return Batch(*inputs, torch.from_numpy(targets[rows]).to(classifier.head.bias))
 
 # %% ../../nbs/training/batches.ipynb #f462ae82
 def epoch_rows(targets: NDArray[np.bool_], sampler: Sampler, batch_size: int, rng: np.random.Generator) -> Rows:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['start_head', 'examples', 'learn']
 
-# %% ../../nbs/training/learn.ipynb #639f5944
+# %% ../../nbs/training/learn.ipynb #9d89ccc6
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..models.adapter import masked_mean
 from ..models.build import new_classifier
 from ..models.classifier import Classifier, member_logits
 from ..models.hardware import Hardware
+from ..models.ngrams import NGrams
 from ..recipes.settings import Recipe
 from ..tagging.folder import Manifest
 from ..tagging.tagger import Tagger
@@ -27,8 +29,10 @@ from .batches import Examples
 from .calibration import default_blend, fit_blend, fit_thresholds
 from .checkpoint import Checkpoint
 from .label_text import label_sentences
-from .linear import fit_ngrams
+from .linear import continue_ngrams, fit_ngrams
 from .loop import fit
+from .start import Start
+from .teacher import Distilled
 
 # %% ../../nbs/training/learn.ipynb #a58461c8
 @torch.no_grad()
@@ -44,29 +48,75 @@ def examples(corpus: Corpus, tokenizer: Tokenizer, recipe: Recipe) -> Examples:
     "`corpus`, tokenised for the loop."
     return Examples(tokenize(tokenizer, corpus.texts, recipe.model.max_length), corpus.targets)
 
-# %% ../../nbs/training/learn.ipynb #686b9c02
-def _calibrate(classifier: Classifier, dev: Examples, counts: NDArray) -> NDArray:
+# %% ../../nbs/training/learn.ipynb #5d4d4270
+def _calibrate(members: NDArray, gold: NDArray, counts: NDArray, blend: NDArray) -> tuple[NDArray, NDArray]:
+    "The blend, drawn toward `blend`, and the thresholds."
+    blend = fit_blend(members, gold, counts, blend)
+    return blend, fit_thresholds(expit((members * blend[:, None]).sum(0)), gold)
+
+
+def _decide(classifier: Classifier, dev: Examples | None, counts: NDArray, start: Start | None) -> NDArray:
     "Set the classifier's blend, and return the thresholds."
-    members = member_logits(classifier, dev.windows)
-    blend = fit_blend(members, dev.targets, counts, classifier.blend.cpu().numpy())
+    blend, thresholds = default_blend(classifier.ngrams is not None, len(counts)), np.full(len(counts), 0.5)
+    if start:
+        old = len(start.tagger.labels)
+        blend[:, :old], thresholds[:old] = start.tagger.classifier.blend.cpu().numpy(), start.tagger.manifest.thresholds
+    if dev and start:
+        k, total = start.judged, counts + start.counts
+        fitted = _calibrate(member_logits(classifier, dev.windows)[..., k], dev.targets[:, k], total[k], blend[:, k])
+        for values, new in zip((blend, thresholds), fitted, strict=True):
+            values[..., k] += (new - values[..., k]) * (counts / total.clip(min=1))[k]
+    elif dev:
+        blend, thresholds = _calibrate(member_logits(classifier, dev.windows), dev.targets, counts, blend)
     classifier.blend.copy_(torch.from_numpy(blend))
-    return fit_thresholds(expit((members * blend[:, None]).sum(0)), dev.targets)
+    return thresholds
+
+# %% ../../nbs/training/learn.ipynb #7606b7ef
+def _lessons(
+    recipe: Recipe, corpus: Corpus, distilled: Distilled | None, start: Start | None
+) -> tuple[Corpus, NDArray[np.float32] | None]:
+    "All that is taught, and its soft targets if it has any."
+    taught, soft = corpus + label_sentences(corpus) if recipe.label_text else corpus, None
+    if start:
+        taught, soft = start.fill_in(taught, gold=len(corpus))
+    if distilled:
+        soft = np.concatenate([taught.targets if soft is None else soft, distilled.probabilities])
+        taught += distilled.corpus
+    return taught, soft
 
 
-def learn(recipe: Recipe, corpus: Corpus, dev: Corpus | None, hardware: Hardware, checkpoint: Checkpoint) -> Tagger:
+def _ngrams(seen: Examples, most: int, start: Start | None) -> NGrams:
+    rows = [seen.windows.rows[i] for i in seen.windows.first]
+    if start and (old := start.tagger.classifier.ngrams):
+        return continue_ngrams(old, start.tagger.manifest.sentences, rows, seen.targets, start.judged, most)
+    return fit_ngrams(rows, seen.targets, most)
+
+
+def learn(
+    recipe: Recipe,
+    corpus: Corpus,
+    dev: Corpus | None,
+    hardware: Hardware,
+    checkpoint: Checkpoint,
+    distilled: Distilled | None = None,
+    start: Start | None = None,
+) -> Tagger:
     "Train one model on `corpus`."
-    taught = corpus + label_sentences(corpus) if recipe.label_text else corpus
-    classifier, tokenizer = new_classifier(recipe, len(corpus.labels), hardware)
+    taught, soft = _lessons(recipe, corpus, distilled, start)
+    if start:
+        classifier, tokenizer = start.classifier(recipe).to(hardware.device), start.tagger.tokenizer
+        dev = start.fill_in(dev, gold=len(dev))[0] if dev else None  # or the best epoch would be one that forgot
+    else:
+        classifier, tokenizer = new_classifier(recipe, len(corpus.labels), hardware)
     start_head(classifier, tokenizer, taught)
-    seen, held = examples(taught, tokenizer, recipe), examples(dev, tokenizer, recipe) if dev else None
+    if start:
+        start.copy_head(classifier)
+    seen = replace(examples(taught, tokenizer, recipe), soft=soft)
+    held = examples(dev, tokenizer, recipe) if dev else None
     end = fit(classifier, recipe, seen, held, checkpoint)
     if recipe.model.ngrams:
-        rows = [seen.windows.rows[i] for i in seen.windows.first]
-        classifier.ngrams = fit_ngrams(rows, seen.targets, recipe.model.ngrams)
-    classifier.blend.copy_(torch.from_numpy(default_blend(bool(recipe.model.ngrams), len(corpus.labels))))
-    thresholds = np.full(len(corpus.labels), 0.5)
-    if recipe.calibrate and held:
-        thresholds = _calibrate(classifier, held, corpus.counts)
+        classifier.ngrams = _ngrams(seen, recipe.model.ngrams, start)
+    thresholds = _decide(classifier, held if recipe.calibrate else None, corpus.counts, start)
     manifest = Manifest(
         labels=corpus.labels,
         thresholds=tuple(thresholds.tolist()),
@@ -77,4 +127,11 @@ def learn(recipe: Recipe, corpus: Corpus, dev: Corpus | None, hardware: Hardware
         data=Path(corpus.name).name if Path(corpus.name).is_file() else corpus.name,
         transformer=None if recipe.model.is_light else classifier.backbone.description(),
     )
+    if distilled:
+        source = f"{distilled.teacher}, which labelled {len(distilled.corpus):,} further sentences"
+        manifest = replace(manifest, distilled_from=source)
+    if start:
+        old, counts = start.tagger.manifest, tuple((corpus.counts + start.counts).tolist())
+        manifest = replace(manifest, counts=counts, sentences=old.sentences + len(corpus), continued_from=start.name)
+        manifest = replace(manifest, data=f"{old.data} and {manifest.data}")
     return Tagger(manifest, tokenizer, classifier, end.history | {"step_seconds": end.seconds})

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['train']
 
-# %% ../../nbs/training/train.ipynb #3e68ae25
+# %% ../../nbs/training/train.ipynb #5a0dc5ac
 import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ..data.columns import AUTOMATIC, Columns
 from ..data.corpus import Corpus
@@ -20,33 +21,41 @@ from ..data.errors import UserError, log, show_messages
 from ..data.files import PathLike
 from ..data.load import load_corpus
 from ..data.splits import hold_out
+from ..data.unlabelled import unlabelled_sentences
+from ..metrics.scores import score
 from ..models.build import settle
 from ..models.hardware import Hardware
 from ..recipes.resolve import resolve
 from ..recipes.settings import Recipe
-from ..tagging.evaluation import evaluate
+from ..tagging.evaluation import outcome
 from ..tagging.folder import Manifest, check_target
 from ..tagging.tagger import Tagger
 from .checkpoint import Checkpoint
 from .learn import learn
 from .loop import check_parts
+from .start import Start, continued_recipe
+from .teacher import Distilled, distil, open_tagger
 
-# %% ../../nbs/training/train.ipynb #b4c34e83
-def _parts(corpus: Corpus, dev: Corpus | None, seed: int) -> tuple[Corpus, Corpus | None]:
-    if not corpus.targets.any():
+# %% ../../nbs/training/train.ipynb #39143c9e
+def _check_labels(corpus: Corpus, start: Start | None) -> None:
+    counts = corpus.counts + (start.counts if start else 0)
+    if not counts.any():
         raise UserError(f"{corpus.name}: no sentence has a label, so there is nothing to learn. Label some first.")
-    if empty := [label.title for label, count in zip(corpus.labels, corpus.counts, strict=True) if not count]:
+    if empty := [label.title for label, count in zip(corpus.labels, counts, strict=True) if not count]:
         log.warning(f"No sentence in {corpus.name} is labelled {', '.join(empty)}. Add some, or these go unlearnt.")
-    return hold_out(corpus, seed=seed) if dev is None else (corpus, dev)
 
 
-def _fingerprint(recipe: Recipe, *parts: Corpus | None) -> str:
-    described = [recipe, *((part.checksum(), part.labels) for part in parts if part)]
+def _fingerprint(recipe: Recipe, parts: list[Corpus], distilled: Distilled | None, start: Start | None) -> str:
+    described: list[Any] = [recipe, *((part.checksum(), part.labels) for part in parts)]
+    described += [distilled.checksum()] if distilled else []
+    described += [start.tagger.manifest, start.judged.tolist()] if start else []
     return hashlib.sha256(msgspec.json.encode(described)).hexdigest()[:16]
 
-# %% ../../nbs/training/train.ipynb #01930e86
-def _scored(tagger: Tagger, dev: Corpus) -> Manifest:
-    scores = evaluate(dev, tagger)
+# %% ../../nbs/training/train.ipynb #987e6472
+def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
+    k = np.flatnonzero(start.judged) if start else np.arange(len(dev.labels))  # the labels that have gold
+    predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
+    scores = score(dev.targets[:, k], predicted[:, k], [dev.labels[i] for i in k], counts[k])
     log.info(f"On the dev part: Micro-F1 {scores.micro_f1:.3f}, Macro-F1 {scores.macro_f1:.3f}.")
     if never := [own.name or key for key, own in scores.labels.items() if own.support and not own.predicted]:
         log.warning(f"Never predicted on the dev part: {', '.join(never)}. More examples of these would help most.")
@@ -56,11 +65,14 @@ def _scored(tagger: Tagger, dev: Corpus) -> Manifest:
 
 def train(
     data: Any,
-    recipe: str | Recipe = "fast",
+    recipe: str | Recipe | None = None,
     *,
     out: PathLike | None = None,
     dev: Any = None,
     labels: Any = None,
+    start: Tagger | PathLike | None = None,
+    teacher: Tagger | PathLike | None = None,
+    unlabelled: Any = None,
     backbone: str | None = None,
     layers: int | None = None,
     epochs: int | None = None,
@@ -73,32 +85,49 @@ def train(
     """Train a tagger on `data`: a named set, a file, a DataFrame or a `Corpus`.
 
     Without `dev`, 15% of the documents are held out. With `out`, the model is saved there, and a run that is cut
-    short resumes when it is started again. The other arguments are those of `resolve` and `load_corpus`.
+    short resumes when it is started again. The recipe is `fast` unless one is named, or training continues from the
+    tagger `start`. A `teacher` labels the `unlabelled` text, which is learnt too.
+    The other arguments are those of `resolve` and `load_corpus`.
     """
     show_messages()
-    recipe = resolve(recipe, backbone=backbone, layers=layers, epochs=epochs, lr=lr, seed=seed, settings=settings)
+    if (teacher is None) != (unlabelled is None):
+        raise UserError("--teacher and --unlabelled go together: a tagger, and the text that it is to label.")
+    if start is not None and recipe is not None:
+        raise UserError("--from keeps the tagger's own recipe. Drop --recipe; --epochs, --lr and --set still apply.")
+    old = None if start is None else open_tagger(start)
+    options: dict[str, Any] = {"backbone": backbone, "layers": layers, "epochs": epochs, "lr": lr, "seed": seed}
+    options["settings"] = settings
+    recipe = continued_recipe(old[0].manifest, **options) if old else resolve(recipe or "fast", **options)
     check_parts(recipe)
     if out is not None:
         check_target(out, overwrite=True)  # whether a model there may be replaced is known only further down
     whole = load_corpus(data, labels, columns)
-    corpus, held = _parts(whole, None if dev is None else load_corpus(dev, whole.labels, columns), recipe.seed)
-    hardware = Hardware.detect(recipe.precision)
-    recipe = settle(recipe, corpus.texts, hardware)
-    fingerprint = _fingerprint(recipe, corpus, held)
+    origin = Start.of(*old, whole.labels) if old else None
+    whole = whole.relabel(origin.labels) if origin else whole
+    held = None if dev is None else load_corpus(dev, whole.labels, columns)
+    _check_labels(whole, origin)
+    corpus, held = hold_out(whole, seed=recipe.seed) if held is None else (whole, held)
+    parts, hardware = [corpus, held] if held else [corpus], Hardware.detect(recipe.precision)
+    recipe = replace(recipe, precision=hardware.precision) if origin else settle(recipe, corpus.texts, hardware)
+    distilled = None
+    if teacher is not None:
+        known = (text for part in parts for text in part.texts)
+        distilled = distil(teacher, unlabelled_sentences(unlabelled, known, columns), whole.labels)
+    fingerprint = _fingerprint(recipe, parts, distilled, origin)
     first, second = Checkpoint(), Checkpoint()
     if out is not None:
         check_target(out, overwrite, fingerprint)
         first, second = (Checkpoint(Path(f"{Path(out).resolve()}.checkpoint-{fingerprint}-{n}")) for n in (1, 2))
 
-    tagger = learn(recipe, corpus, held, hardware, first)
-    manifest = replace(_scored(tagger, held) if held else tagger.manifest, fingerprint=fingerprint)
+    tagger = learn(recipe, corpus, held, hardware, first, distilled, origin)
+    manifest = replace(_scored(tagger, held, origin) if held else tagger.manifest, fingerprint=fingerprint)
     if recipe.refit and held and dev is None:
         log.info("Training again, on all the sentences.")
         blend, history = tagger.classifier.blend, tagger.history
         del tagger  # its memory is needed
-        tagger = learn(recipe, whole, None, hardware, second)
+        tagger = learn(recipe, whole, None, hardware, second, distilled, origin)
         tagger.classifier.blend, tagger.history = blend, history | {"refit": tagger.history}
-        manifest = replace(manifest, counts=tagger.manifest.counts, sentences=len(whole))
+        manifest = replace(manifest, counts=tagger.manifest.counts, sentences=tagger.manifest.sentences)
         manifest = replace(manifest, scored_on=f"{manifest.scored_on}, before it was trained again on them too")
     tagger.manifest = manifest
     if out is not None:
