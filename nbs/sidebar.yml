@@ -124,6 +124,15 @@ website:
               - study/records.ipynb
               - study/machine.ipynb
               - study/reproduce.ipynb
+              - study/corpus_records.ipynb
+              - study/published.ipynb
+              - study/summary.ipynb
+              - study/results.ipynb
+              - study/result_tables.ipynb
+              - study/setup_tables.ipynb
+              - study/panels.ipynb
+              - study/result_figures.ipynb
+              - study/claims.ipynb
               - study/benchmarks.ipynb
               - study/peers.ipynb
           - section: Command line

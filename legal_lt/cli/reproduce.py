@@ -12,10 +12,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-# %% ../../nbs/cli/reproduce.ipynb #f03f8f42
+# %% ../../nbs/cli/reproduce.ipynb #fd96a260
 def reproduce(
     experiments: Annotated[
-        list[str] | None, Argument(help="Such as bml-table-3. All of them, if none is named.")
+        list[str] | None, Argument(help="Such as bml-table-3, or corpora. All the runs, if none is named.")
     ] = None,
     profile: Annotated[str, Option(metavar="NAME", help="cpu, gpu or paper.")] = "cpu",
     results: Annotated[Path, Option(metavar="DIR", help="The folder of records. Name a new one to rerun them.")] = Path(
@@ -29,9 +29,14 @@ def reproduce(
 ) -> None:
     "Run the experiments behind the docs' tables and figures, and list what is still missing."
     from legal_lt.study import reproduce as runner
+    from legal_lt.study.corpus_records import write_corpus_records
     from legal_lt.study.plan import Plan
 
-    plan, names = Plan(profile, results), experiments or []
+    plan, names = Plan(profile, results), [name for name in experiments or [] if name != "corpora"]
+    if "corpora" in (experiments or []) and not list_only:
+        print(*write_corpus_records(results), sep="\n")
+    if experiments and not names:
+        return
     workers = workers or ((os.cpu_count() or 1) if profile == "cpu" else 1)
     failed = [] if list_only else runner.reproduce(plan, names, workers, minutes)
     left = runner.outstanding(plan, names)
