@@ -60,7 +60,9 @@ $(QUARTO_ENV)/bin/quarto:
 		echo "The docs need Quarto: install it from https://quarto.org/docs/get-started/, or install micromamba."; exit 1; }
 	micromamba create -q -y -p $(abspath $(QUARTO_ENV)) -c conda-forge quarto=1.9
 
-docs: $(READY) ## build the site into _docs/
+docs: $(READY) ## redraw the results pages from results/, and build the site into _docs/
+	$(BIN)/nbdev-test nbs/results --save
+	$(BIN)/nbdev-clean --fname nbs/results
 	$(WITH_QUARTO) $(BIN)/nbdev-docs
 
 preview: ## serve _docs/ on this machine; search needs a server

@@ -60,7 +60,7 @@ def add_legend(figure: Figure) -> None:
     if entries:
         figure.legend(list(entries.values()), list(entries), ncols=len(entries), loc="outside upper right")
 
-# %% ../../nbs/study/panels.ipynb #0c783a49
+# %% ../../nbs/study/panels.ipynb #0ffbc55d
 def _left_out(runs: Found) -> str:
     by_status: dict[str, list[str]] = {}
     for method, own in runs.items():
@@ -69,8 +69,10 @@ def _left_out(runs: Found) -> str:
     return "; ".join(f"{', '.join(names)}: {status}" for status, names in by_status.items())
 
 
-def draw_panels(results: Results, panels: Sequence[Panel], scope: Experiment | None = None) -> Figure:
-    "The panels side by side, once for each profile that has runs for them."
+def draw_panels(
+    results: Results, panels: Sequence[Panel], scope: Experiment | None = None, one_scale: bool = False
+) -> Figure:
+    "The panels side by side, once for each profile that has runs for them. With `one_scale`, a row shares its y axis."
     profiles = results.profiles((method, panel.task) for panel in panels for method in panel.methods)
     figure, grid = subplots(len(profiles), len(panels), squeeze=False)
     heights = [1.1] * len(profiles)  # a row with nothing to draw needs little room
@@ -87,6 +89,10 @@ def draw_panels(results: Results, panels: Sequence[Panel], scope: Experiment | N
         if any(own.records for own in runs.values()) and (note := _left_out(runs)):
             place = {"xycoords": axes.xaxis.label, "textcoords": "offset points", "annotation_clip": False}
             axes.annotate(fill(note, 105 // len(panels)), (0.5, 0), (0, -3), ha="center", va="top", size=7.5, **place)
+    for drawn in ([axes for axes in row if axes.has_data()] for row in grid if one_scale):
+        limits = [limit for axes in drawn for limit in axes.get_ylim()]
+        for axes in drawn:
+            axes.set_ylim(min(limits), max(limits))
     grid[0, 0].get_gridspec().set_height_ratios(heights)
     figure.set_figheight(sum(heights) + 0.55 * len(heights) + 0.1)
     add_legend(figure)

@@ -24,7 +24,7 @@ from .results import Results
 from .style import BUCKET_COLORS, GREY, PALETTE, subplots
 from .summary import Runs
 
-# %% ../../nbs/study/result_figures.ipynb #3061b198
+# %% ../../nbs/study/result_figures.ipynb #cf67eaa5
 def _log_x(axes: Axes) -> None:
     axes.set_xscale("log")
     low, high = axes.get_xlim()
@@ -40,7 +40,7 @@ def bucket_bars(axes: Axes, found: Found) -> None:
         bars = axes.bar(places, [100 * runs.score(bucket) for bucket in BUCKETS], width, **line_style(method))
         axes.bar_label(bars, fmt="{:.0f}", fontsize=6.5)
     axes.set_xticks(range(3), [TITLES[bucket] for bucket in BUCKETS])
-    axes.set(ylabel="Macro-F1", ylim=(0, 100))
+    axes.set(ylabel="Macro-F1", ylim=(0, 105))
     axes.grid(False, axis="x")
 
 
@@ -82,7 +82,7 @@ def tail_shares(axes: Axes, found: Found) -> None:
             trace = record.history["trace"]
             shares = [100 * point["tail_share"] for point in trace]
             axes.plot([point["step"] for point in trace], shares, linewidth=1, alpha=0.7, **line_style(method))
-    axes.set(xlabel="Training step", ylabel="Tail share of the gradient, %", xlim=(0, None), ylim=(0, None))
+    axes.set(xlabel="Training step", ylabel="Tail share, %", xlim=(0, None), ylim=(0, None))
 
 
 THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
