@@ -6,10 +6,11 @@
 __all__ = ['Found', 'COLORS', 'Panel', 'line_style', 'not_run', 'not_run_figure', 'add_legend', 'draw_panels', 'for_tasks',
            'sweep']
 
-# %% ../../nbs/study/panels.ipynb #6093f7e6
+# %% ../../nbs/study/panels.ipynb #ae211d5e
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ from .results import Results
 from .style import GREY, PALETTE, subplots
 from .summary import Runs
 
-# %% ../../nbs/study/panels.ipynb #30fdc8e1
+# %% ../../nbs/study/panels.ipynb #62567bca
 Found = dict[str, Runs]
 COLORS = dict(zip(("bml", "bce", "asl", "ren", "fast", "best", "svm-refit"), PALETTE, strict=False)) | {"svm": GREY}
 
@@ -37,7 +38,7 @@ class Panel:
     needs_all: bool = False
 
 
-def line_style(method: str) -> dict[str, str]:
+def line_style(method: str) -> dict[str, Any]:
     "A method's name and colour, the same in every figure."
     return {"label": TITLES.get(method, method), "color": COLORS[method]}
 

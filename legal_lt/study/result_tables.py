@@ -18,7 +18,7 @@ from .published import QUOTED, QUOTED_SPREAD, quoted_gain
 from .results import Results
 from .summary import COUNTED, Runs, are_paired, compare, t_test
 
-# %% ../../nbs/study/result_tables.ipynb #50a7aba3
+# %% ../../nbs/study/result_tables.ipynb #afb28480
 PAGE_WIDTH = 100  # the characters that fit beside the rows' names
 _VERDICT_COLORS = {"holds": "#00714f", "fails": "#b34700"}
 
@@ -53,8 +53,8 @@ class Table:
         shown = [at for at, (group, _) in enumerate(self.columns) if group in groups]
         spans = [sum(group == own for own, _ in self.columns) for group in groups]
         left, aligned, centre = "text-align:left", f"text-align:{self.align}", "text-align:center"
-        head = [["<th></th>", *(_cell("th", group, centre, n) for group, n in zip(groups, spans, strict=True))]]
-        head = head if any(groups) else []
+        over = [_cell("th", group, centre if n > 1 else aligned, n) for group, n in zip(groups, spans, strict=True)]
+        head = [["<th></th>", *over]] if any(groups) else []
         head.append([_cell("th", self.corner, left), *(_cell("th", self.columns[at][1], aligned) for at in shown)])
         body = [
             [_cell("td", name, left), *(_cell("td", cells[at], aligned) for at in shown)]
@@ -62,7 +62,7 @@ class Table:
         ]
         top, rest = ("\n".join(f"<tr>{''.join(row)}</tr>" for row in rows) for rows in (head, body))
         # Quarto would give every column the same width.
-        start = '<table class="table table-sm table-striped small" data-quarto-disable-processing="true">'
+        start = '<table class="table table-sm table-striped small mb-3" data-quarto-disable-processing="true">'
         return f"{start}<thead>\n{top}\n</thead><tbody>\n{rest}\n</tbody></table>"
 
     def _repr_html_(self) -> str:
@@ -176,14 +176,15 @@ def quoted_cell(row: Row, task: str, measure: str, absent: str = "–") -> str:
     key = (row, task, measure)
     return _with_spread(QUOTED[key], QUOTED_SPREAD.get(key), task, measure) if key in QUOTED else absent
 
-# %% ../../nbs/study/result_tables.ipynb #6236f379
+# %% ../../nbs/study/result_tables.ipynb #aff1a00d
 def _groups(tasks: str, measures: str) -> dict[str, tuple[str, str]]:
     "A title for each task and measure, which says only what varies. A lone group goes by its measure."
     groups = {}
     for task in tasks.split():
         for measure in measures.split():
             parts = [TASK_TITLES.get(task, task)] * (" " in tasks)
-            groups[", ".join(parts + [TITLES[measure]] * (" " in measures or not parts))] = (task, measure)
+            title = "test " * ("dev_" in measures and "dev_" not in measure) + TITLES[measure]
+            groups["\n".join(parts + [title] * (" " in measures or not parts))] = (task, measure)
     return groups
 
 
