@@ -109,7 +109,12 @@ website:
               - training/progress.ipynb
               - training/checkpoint.ipynb
           - section: Review
-            contents: review/*.ipynb
+            contents:
+              - review/review.ipynb
+              - review/folds.ipynb
+              - review/suspects.ipynb
+              - review/picks.ipynb
+              - review/sheet.ipynb
           - section: Study
             contents:
               - study/statistics.ipynb
@@ -135,6 +140,7 @@ website:
               - study/claims.ipynb
               - study/benchmarks.ipynb
               - study/peers.ipynb
+              - study/review_benchmarks.ipynb
           - section: Command line
             contents:
               - cli/main.ipynb
@@ -143,6 +149,7 @@ website:
               - cli/tag.ipynb
               - cli/evaluate.ipynb
               - cli/inspect.ipynb
+              - cli/review.ipynb
               - cli/reproduce.ipynb
       - text: Contributing
         href: contributing.md

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['app', 'main']
 
-# %% ../../nbs/cli/main.ipynb #27a35aae
+# %% ../../nbs/cli/main.ipynb #2bccf068
 import sys
 
 from typer import Typer
 
-from . import evaluate, inspect, reproduce, tag, train
+from . import evaluate, inspect, reproduce, review, tag, train
 from ..data.errors import UserError, show_messages
 
-# %% ../../nbs/cli/main.ipynb #3e7a5fb6
+# %% ../../nbs/cli/main.ipynb #78624f3b
 app = Typer(
     name="legal-lt",
     help="Find legal elements in court judgments.",
@@ -25,6 +25,7 @@ app.command()(train.train)
 app.command()(tag.tag)
 app.command()(evaluate.evaluate)
 app.command()(inspect.inspect)
+app.command()(review.review)
 app.command()(train.split)
 app.command()(reproduce.reproduce)
 app.command()(reproduce.bench)

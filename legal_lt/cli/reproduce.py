@@ -49,9 +49,11 @@ def reproduce(
     if failed:
         raise Exit(1)
 
-# %% ../../nbs/cli/reproduce.ipynb #7995f74a
+# %% ../../nbs/cli/reproduce.ipynb #e1f2a461
 def bench(
-    name: Annotated[str, Argument(help="meta-overhead, lora-throughput or fast-training.")],
+    name: Annotated[
+        str, Argument(help="meta-overhead, lora-throughput, fast-training, review-errors or review-picks.")
+    ],
     results: Annotated[Path, Option(metavar="DIR", help="The folder of records.")] = Path("results"),
 ) -> None:
     "Time one part of legal_lt beside its peer, and print the record."

@@ -15,7 +15,7 @@ from .options import Data, DocColumn, LabelColumn, Labels, Overwrite, TextColumn
 from ..data.errors import UserError
 from ..recipes.catalog import RECIPES
 
-# %% ../../nbs/cli/train.ipynb #cf39d741
+# %% ../../nbs/cli/train.ipynb #203026ef
 def train(
     data: Data,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
@@ -28,7 +28,15 @@ def train(
     dev: Annotated[
         str | None, Option(metavar="FILE", help="Dev data. Without it, documents of DATA are held out.")
     ] = None,
-    labels: Labels = None,
+    add: Annotated[
+        list[str] | None, Option(metavar="FILE", help="More labelled data, such as a sheet from `review`.")
+    ] = None,
+    labels: Annotated[
+        str | None,
+        Option(
+            metavar="FILE", help="The labels, with any names, descriptions and examples; or a model, for its labels."
+        ),
+    ] = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Continue from this tagger.")] = None,
     teacher: Annotated[
         str | None, Option(metavar="MODEL", help="Also learn what this tagger says of --unlabelled.")
@@ -53,7 +61,7 @@ def train(
 ) -> None:
     "Train a tagger on labelled sentences. If it is cut short, the same command resumes."
     if more_unlabelled and not unlabelled:
-        raise UserError(f"{more_unlabelled[0]}: train takes one DATA.")
+        raise UserError(f"{more_unlabelled[0]}: train takes one DATA. Give more labelled files with --add.")
     changes = key_values(settings)
     import legal_lt
     from legal_lt.data.columns import Columns
@@ -62,6 +70,7 @@ def train(
         data,
         recipe,
         out=out,
+        add=add or (),
         dev=dev,
         labels=labels,
         start=start,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load_corpus', 'write_corpus']
 
-# %% ../../nbs/data/load.ipynb #2cf44f9e
+# %% ../../nbs/data/load.ipynb #e7f96876
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -15,8 +15,9 @@ from typing import Any
 
 from .columns import AUTOMATIC, Columns
 from .corpus import Corpus, Label
-from .errors import UserError, log
+from .errors import NoLabels, UserError, log
 from .files import ASSETS, PathLike, open_input, staged
+from .label_cells import UNCHECKED
 from .label_files import cail_labels, read_labels
 from .named import NAMED_SETS, fetch, set_name
 from .records import class_names, read_object, read_records
@@ -24,24 +25,36 @@ from .rows import Row, expected_data, read_rows, sentence
 from .tables import Record
 from .targets import read_targets
 
-# %% ../../nbs/data/load.ipynb #4d4fef7c
+# %% ../../nbs/data/load.ipynb #943bf99b
 def _rows(records: Iterable[Record], columns: Columns, name: str) -> list[Row]:
     rows = [row for row in read_rows(records, columns) if row.record.fields]
     if not any(row.text for row in rows):
         raise UserError(f"{name}: there are no sentences in it. Give one a row, with its labels.")
     if whole := next((row.columns.judgment for row in rows if row.columns.judgment), None):
-        raise UserError(
+        raise NoLabels(
             f"{name}: column {whole!r} holds whole judgments, and labels belong to sentences. "
             "Give one sentence a row; if it is so already, name the column with --text-column."
         )
-    return rows
+    return _checked(rows, name)
+
+
+def _checked(rows: list[Row], name: str) -> list[Row]:
+    cells = (row.record.fields.get(row.columns.labels or "") for row in rows)
+    kept = [row for row, cell in zip(rows, cells, strict=True) if not str(cell).lstrip().startswith(UNCHECKED)]
+    if not kept:
+        raise UserError(
+            f"{name}: every row's labels start with '?'. Delete the mark in each row that you have checked."
+        )
+    if len(kept) < len(rows):
+        log.warning(f"{name}: rows whose labels start with '?' are unchecked, and left out: {len(rows) - len(kept):,}.")
+    return kept
 
 
 def _corpus(rows: list[Row], labels: Sequence[Label] | None, name: str) -> Corpus:
     texts = [sentence(row) for row in rows]
     found, targets = read_targets(rows, labels, name)
     if not found:
-        raise UserError(
+        raise NoLabels(
             f"{name}: no sentence has a label. Fill the labels in, or name their column with --label-column."
         )
     corpus = Corpus(texts, targets, [row.doc for row in rows], found, name)

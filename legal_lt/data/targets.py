@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_targets']
 
-# %% ../../nbs/data/targets.ipynb #67b29a66
+# %% ../../nbs/data/targets.ipynb #b58bf38e
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from .columns import LABELS, USUAL_HEADERS, header_key
 from .corpus import Label, LabelIndex
-from .errors import UserError, log
+from .errors import NoLabels, UserError, log
 from .label_cells import NO_LABEL, TICKS, Cell, flag, label_cell, label_text, seen_labels, split_labels
 from .limits import MAX_LABELS
 from .rows import Row
@@ -50,7 +50,7 @@ def _flags(rows: Sequence[Row], column: str, index: LabelIndex | None) -> list[b
         meaning |= {"x": False, "X": False}  # beside ticks, a cross means no
     return [bool(meaning[cell]) for cell in cells]
 
-# %% ../../nbs/data/targets.ipynb #570723db
+# %% ../../nbs/data/targets.ipynb #3b97f057
 def _more_lists(rows: Sequence[Row], column: str) -> bool:
     key = header_key(column)
     if not (key[-1:].isdigit() and key.rstrip("0123456789") in LABELS[0] | LABELS[1]):
@@ -87,7 +87,7 @@ def read_targets(
         flags = {column: found for column in others if (found := _flags(rows, column, given)) is not None}
     more = [column for column in others if _more_lists(rows, column)]
     if not (has_lists or flags or more):
-        raise UserError(
+        raise NoLabels(
             f"{name}: no labels were found. Give it a header with a column 'labels' or a 0/1 column for each label, "
             f"or name the column with --label-column. Its other columns: {', '.join(others[:20]) or 'none'}."
         )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QWEN3_4B', 'BENCHMARKS', 'meta_overhead', 'lora_throughput', 'fast_training', 'bench']
 
-# %% ../../nbs/study/benchmarks.ipynb #6da15835
+# %% ../../nbs/study/benchmarks.ipynb #6a5daa77
 import gc
 import tempfile
 import time
@@ -31,6 +31,7 @@ from .machine import code_commit, describe, peak_memory
 from .peers import stock_classifier, stock_qlora, trainer_seconds
 from .profiles import BERT
 from .records import rounded
+from .review_benchmarks import review_errors, review_picks
 from ..training.train import train
 
 # %% ../../nbs/study/benchmarks.ipynb #906fd6fc
@@ -111,11 +112,13 @@ def fast_training(hardware: Hardware, data: str = "cail2019/divorce", backbone: 
     peer = trainer_seconds(stock_classifier(backbone, len(corpus.labels)), backbone, _rows(backbone, few), few)
     return {"sentences": len(corpus), "seconds": {"fast": ours, "bert_epoch": peer * len(corpus) / len(few)}}
 
-# %% ../../nbs/study/benchmarks.ipynb #981e22af
+# %% ../../nbs/study/benchmarks.ipynb #4061eaf6
 BENCHMARKS: dict[str, Callable[[Hardware], dict[str, Any]]] = {
     "meta-overhead": meta_overhead,
     "lora-throughput": lora_throughput,
     "fast-training": fast_training,
+    "review-errors": review_errors,
+    "review-picks": review_picks,
 }
 
 

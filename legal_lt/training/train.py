@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['train']
 
-# %% ../../nbs/training/train.ipynb #5a0dc5ac
+# %% ../../nbs/training/train.ipynb #d06b4691
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,15 +21,16 @@ from ..data.corpus import Corpus
 from ..data.errors import UserError, log, show_messages
 from ..data.files import PathLike
 from ..data.load import load_corpus
+from ..data.records import DATA_SUFFIXES
 from ..data.splits import hold_out
-from ..data.unlabelled import unlabelled_sentences
+from ..data.unlabelled import sources_of, unlabelled_sentences
 from ..metrics.scores import score
 from ..models.build import settle
 from ..models.hardware import Hardware
-from ..recipes.resolve import resolve
+from ..recipes.resolve import change, resolve
 from ..recipes.settings import Recipe
 from ..tagging.evaluation import outcome
-from ..tagging.folder import Manifest, check_target
+from ..tagging.folder import Manifest, check_target, find_model, read_manifest
 from ..tagging.tagger import Tagger
 from .checkpoint import Checkpoint
 from .learn import learn
@@ -36,7 +38,23 @@ from .loop import check_parts
 from .start import Start, continued_recipe
 from .teacher import Distilled, distil, open_tagger
 
-# %% ../../nbs/training/train.ipynb #39143c9e
+# %% ../../nbs/training/train.ipynb #a67eb3ac
+def _gold(data: Any, add: Any, labels: Any, columns: Columns) -> Corpus:
+    if (
+        isinstance(labels, str | os.PathLike)
+        and not str(labels).lower().endswith((*DATA_SUFFIXES, ".txt"))
+        and not Path(labels).expanduser().is_file()
+    ):
+        try:
+            labels = read_manifest(find_model(labels)).labels
+        except UserError as error:
+            raise UserError(f"--labels {labels} is neither a label file nor a model. {error}") from None
+    corpus = load_corpus(data, labels, columns)
+    for more in sources_of(add):
+        corpus += load_corpus(more, corpus.labels)
+    return corpus
+
+
 def _check_labels(corpus: Corpus, start: Start | None) -> None:
     counts = corpus.counts + (start.counts if start else 0)
     if not counts.any():
@@ -51,7 +69,7 @@ def _fingerprint(recipe: Recipe, parts: list[Corpus], distilled: Distilled | Non
     described += [start.tagger.manifest, start.judged.tolist()] if start else []
     return hashlib.sha256(msgspec.json.encode(described)).hexdigest()[:16]
 
-# %% ../../nbs/training/train.ipynb #987e6472
+# %% ../../nbs/training/train.ipynb #e58fa3fc
 def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
     k = np.flatnonzero(start.judged) if start else np.arange(len(dev.labels))  # the labels that have gold
     predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
@@ -68,6 +86,7 @@ def train(
     recipe: str | Recipe | None = None,
     *,
     out: PathLike | None = None,
+    add: Any = (),
     dev: Any = None,
     labels: Any = None,
     start: Tagger | PathLike | None = None,
@@ -101,14 +120,14 @@ def train(
     check_parts(recipe)
     if out is not None:
         check_target(out, overwrite=True)  # whether a model there may be replaced is known only further down
-    whole = load_corpus(data, labels, columns)
+    whole = _gold(data, add, labels, columns)
     origin = Start.of(*old, whole.labels) if old else None
     whole = whole.relabel(origin.labels) if origin else whole
     held = None if dev is None else load_corpus(dev, whole.labels, columns)
     _check_labels(whole, origin)
     corpus, held = hold_out(whole, seed=recipe.seed) if held is None else (whole, held)
     parts, hardware = [corpus, held] if held else [corpus], Hardware.detect(recipe.precision)
-    recipe = replace(recipe, precision=hardware.precision) if origin else settle(recipe, corpus.texts, hardware)
+    recipe = change(recipe, {"precision": hardware.precision}) if origin else settle(recipe, corpus.texts, hardware)
     distilled = None
     if teacher is not None:
         known = (text for part in parts for text in part.texts)
