@@ -5,7 +5,7 @@ READY := .venv/.ready
 TORCH := torch==2.13.0
 QUARTO_ENV ?= .quarto-env
 
-.PHONY: help setup demo test lint format export docs preview
+.PHONY: help setup demo test lint format export taggers docs preview
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
@@ -48,6 +48,9 @@ export: $(READY) ## write legal_lt/ anew from the notebooks, and clean them
 	find legal_lt -name '*.py' ! -path 'legal_lt/assets/*' -delete
 	$(BIN)/nbdev-export
 	$(BIN)/nbdev-clean
+
+taggers: $(READY) ## rebuild the taggers that ship in the package; commit them seldom
+	$(BIN)/legal-lt bundle --out legal_lt/assets/taggers --overwrite
 
 # conda-forge's Quarto works only with its environment active.
 ifeq ($(shell command -v quarto),)

@@ -141,6 +141,7 @@ website:
               - study/benchmarks.ipynb
               - study/peers.ipynb
               - study/review_benchmarks.ipynb
+              - study/bundle.ipynb
           - section: Command line
             contents:
               - cli/main.ipynb

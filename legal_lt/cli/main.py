@@ -13,7 +13,7 @@ from typer import Typer
 from . import evaluate, inspect, reproduce, review, tag, train
 from ..data.errors import UserError, show_messages
 
-# %% ../../nbs/cli/main.ipynb #78624f3b
+# %% ../../nbs/cli/main.ipynb #8d78f15e
 app = Typer(
     name="legal-lt",
     help="Find legal elements in court judgments.",
@@ -29,6 +29,7 @@ app.command()(review.review)
 app.command()(train.split)
 app.command()(reproduce.reproduce)
 app.command()(reproduce.bench)
+app.command()(reproduce.bundle)
 
 
 def main() -> None:

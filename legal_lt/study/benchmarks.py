@@ -48,16 +48,17 @@ def _step_seconds(corpus: Corpus, recipe: str, **options: Any) -> float:
     "The time spent in the steps of one epoch."
     return train(corpus, recipe, dev=_sample(corpus, 8), epochs=1, **options).history["step_seconds"]
 
-# %% ../../nbs/study/benchmarks.ipynb #9cbdbac7
+# %% ../../nbs/study/benchmarks.ipynb #3e2f8812
 def meta_overhead(
     hardware: Hardware, data: str = "cail2019/labor", backbone: str = BERT, layers: int = 3
 ) -> dict[str, Any]:
     "The cost of a meta step in training steps: the median of three rounds."
-    corpus = split(data).train if hardware.is_cuda else _sample(split(data).train, 320)
+    corpus = _sample(split(data).train, 960 if hardware.is_cuda else 320)
     meta = {"weighting.name": "label", "weighting.interval": 1, "weighting.share": max(0.03, 32 / len(corpus))}
     ways = {"plain": {}, **{name: meta | {"weighting.hypergradient": name} for name in ("head", "exact")}}
     model = {"backbone": backbone, "layers": None if hardware.is_cuda else layers}
     seconds: dict[str, list[float]] = {name: [] for name in ways}
+    _step_seconds(corpus, "bce", settings={"adapter": True}, **model)  # kernels are compiled for each new shape
     for _ in range(3):
         for name, settings in ways.items():
             seconds[name].append(_step_seconds(corpus, "bce", settings={"adapter": True, **settings}, **model))

@@ -29,7 +29,7 @@ from .machine import code_commit, describe, peak_memory
 from .records import CURVE, Job, Record, rounded
 from ..training.train import train
 
-# %% ../../nbs/study/job.ipynb #b5da867a
+# %% ../../nbs/study/job.ipynb #680da050
 @dataclass(frozen=True)
 class _Trained:
     predict: Callable[[Sequence[str]], NDArray]
@@ -53,16 +53,19 @@ def _neural(recipe: Recipe, parts: Split, out: Path) -> _Trained:
     shutil.rmtree(out)
     settled = tagger.manifest.recipe
     model, groups = settled.model, {group for stage in settled.stages for group in stage.rates}
-    sizes = dict.fromkeys(sorted(groups), 0)
+    sizes: dict[str, int] = dict.fromkeys(sorted(groups), 0)
     for name, parameter in tagger.classifier.named_parameters():
         if group_of(name) in sizes:
             sizes[group_of(name)] += parameter.numel()
-    tagger.classifier.zero_grad()
-    chosen = {"backbone": model.backbone, "revision": model.revision, "head": model.head, "parameters": sizes}
-    chosen |= {"nf4": bool(model.lora and model.lora.nf4), "optimizer": settled.stages[0].optimizer}
+    chosen: dict[str, Any] = {"backbone": model.backbone, "revision": model.revision, "head": model.head}
+    chosen |= {
+        "parameters": sizes,
+        "nf4": bool(model.lora and model.lora.nf4),
+        "optimizer": settled.stages[0].optimizer,
+    }
     return _Trained(tagger.predict_proba, tagger.thresholds, tagger.manifest.scores, chosen, tagger.history)
 
-# %% ../../nbs/study/job.ipynb #de36685b
+# %% ../../nbs/study/job.ipynb #fb6e8a82
 def _overall(scores: dict[str, Any]) -> dict[str, float]:
     return {name: value for name, value in scores.items() if isinstance(value, float)}
 
@@ -87,10 +90,8 @@ def _test_fields(test: Corpus, probabilities: NDArray, thresholds: Any) -> dict[
 
 def run_job(job: Job, work: Path) -> Record:
     "Run `job`, keeping any checkpoint in the folder `work`."
-    parts, hardware = (
-        split(job.data, job.protocol, job.run),
-        Hardware.detect(device="cpu" if isinstance(job.method, str) else None),
-    )
+    parts = split(job.data, job.protocol, job.run)
+    hardware = Hardware.detect(device="cpu" if isinstance(job.method, str) else None)
     cost: dict[str, float] = {}
     began, cpu_began = time.perf_counter(), time.process_time()
     with peak_memory(hardware, cost, "train_peak_bytes"):

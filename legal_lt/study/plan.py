@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Plan']
 
-# %% ../../nbs/study/plan.ipynb #01a8428d
+# %% ../../nbs/study/plan.ipynb #43662359
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from ..data.protocols import FOLDS
 from ..recipes.catalog import RECIPES
 from ..recipes.resolve import change, resolve
 from ..recipes.settings import Recipe
-from .experiments import DOMAINS, EXPERIMENTS, METHODS, Experiment, Method
+from .experiments import DOMAINS, EXPERIMENTS, METHODS, OTHER_TASKS, Experiment, Method
 from .profiles import PROFILES, Family, Profile, grid
 from .records import Job, Record, read_records
 
@@ -43,7 +43,7 @@ def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) ->
     )
     return change(recipe, {f"stages.{i}.lr": recipe.stages[i].lr * rate for i, rate in enumerate(method.rates)})
 
-# %% ../../nbs/study/plan.ipynb #6a2aff4b
+# %% ../../nbs/study/plan.ipynb #edab9960
 class Plan:
     "The experiments under one profile, and the records in `results`."
 
@@ -57,10 +57,10 @@ class Plan:
     def _family(self, name: str) -> Family:
         return self.profile.families.get(METHODS[name].family or "", Family())
 
-    def _job(self, name: str, task: str, run: int, tuned: dict[str, Any]) -> Job:
+    def job(self, name: str, task: str, run: int, tuned: dict[str, Any]) -> Job:
+        "The job of a method on one run of a task, with the `tuned` settings."
         method = METHODS[name]
-        others = {"lawllm": "cail2019/divorce", "paddle": "divorce-extra", "unfair-tos": "unfair-tos/train"}
-        data, protocol = (f"{self.profile.cail}/{task}", "cail") if task in DOMAINS else (others[task], task)
+        data, protocol = (f"{self.profile.cail}/{task}", "cail") if task in DOMAINS else OTHER_TASKS[task]
         recipe = _recipe(method, self._family(name), tuned, run) if method.recipe in RECIPES else method.recipe
         return Job(task, data, protocol, run, recipe)
 
@@ -69,7 +69,7 @@ class Plan:
         name = METHODS[name].tuned_as or name
         family = self._family(name)
         axes = family.search | (METHODS[name].axes if self.profile.own_axes else {})
-        return [(tried, self._job(name, family.tuned_on, 0, tried)) for tried in grid(axes)] if axes else []
+        return [(tried, self.job(name, family.tuned_on, 0, tried)) for tried in grid(axes)] if axes else []
 
     def tuned(self, name: str) -> dict[str, Any] | None:
         "The settings that tuning chose, or None while a trial is missing."
@@ -80,13 +80,13 @@ class Plan:
 
     def runs(self, task: str, experiment: Experiment | None = None) -> range:
         seeds = self.profile.ablation_seeds if experiment and experiment.is_ablation else self.profile.seeds
-        return range((experiment and experiment.runs) or (FOLDS if task in DOMAINS else seeds))
+        return range((experiment and experiment.runs) or (FOLDS if task in (*DOMAINS, "divorce-with-extra") else seeds))
 
     def records(self, name: str, task: str) -> list[Record]:
         "The finished runs of a method on a task, in order."
         if (tuned := self.tuned(name)) is None:
             return []
-        keys = [self._job(name, task, run, tuned).key for run in self.runs(task)]
+        keys = [self.job(name, task, run, tuned).key for run in self.runs(task)]
         return [self.done[key] for key in keys if key in self.done]
 
     def missing(self, experiments: Sequence[str] = ()) -> Iterator[tuple[str, Job, bool]]:
@@ -102,7 +102,7 @@ class Plan:
                 jobs = [(job, True) for _, job in trials]
                 for task in experiment.tasks:
                     jobs += [
-                        (self._job(name, task, run, assumed), tuned is not None) for run in self.runs(task, experiment)
+                        (self.job(name, task, run, assumed), tuned is not None) for run in self.runs(task, experiment)
                     ]
                 for job, is_ready in jobs:
                     if job.key not in seen:

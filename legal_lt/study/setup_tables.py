@@ -43,7 +43,7 @@ def corpus_table(results: Results) -> Table:
         columns[TASK_TITLES[task], "first stage"] = _corpus_cells(corpus) if corpus else ["not run"] * len(names)
     return Table("", list(columns), {name: [each[at] for each in columns.values()] for at, name in enumerate(names)})
 
-# %% ../../nbs/study/setup_tables.ipynb #9d8b64b9
+# %% ../../nbs/study/setup_tables.ipynb #7f3be3ca
 def _listed(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{key} = {value}" for key, value in settings.items())
 
@@ -54,7 +54,7 @@ def _setting(plan: Plan, method: str, task: str, read: Callable[[Recipe], object
         return f"{found:.3g}" if isinstance(found := read(job.method), float) else str(found)
 
     grid, tuned = dict.fromkeys(value(job) for _, job in plan.trials(method)), plan.tuned(method)
-    chosen = value(plan._job(method, task, 0, tuned or {}))
+    chosen = value(plan.job(method, task, 0, tuned or {}))
     if len(grid) < 2:
         return next(iter(grid), chosen)
     return "{" + ", ".join(grid) + "}\nchosen: " + ("not run" if tuned is None else chosen)
