@@ -11,8 +11,8 @@ from legal_lt import Tagger
 from legal_lt.models.hardware import DTYPES, Hardware
 from legal_lt.training import loop
 from legal_lt.training.hypergradient import HYPERGRADIENTS, Step
+from legal_lt.training.learn import examples
 from legal_lt.training.losses import bce
-from legal_lt.training.train import examples
 
 TEXTS = tiny.few(24, "test").texts
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

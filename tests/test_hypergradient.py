@@ -20,9 +20,9 @@ from legal_lt.models.heads import HEADS
 from legal_lt.recipes.resolve import resolve
 from legal_lt.recipes.settings import Loss
 from legal_lt.training.hypergradient import HYPERGRADIENTS, Step, exact, head_only
+from legal_lt.training.learn import examples
 from legal_lt.training.loop import StageRun
 from legal_lt.training.losses import LOSSES, bce
-from legal_lt.training.train import examples
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 LABELS, OUTPUT_LAYER = 8, ["head.weight", "head.bias"]

@@ -19,8 +19,8 @@ from legal_lt.data.corpus import Corpus, Label
 from legal_lt.models import pretrained
 from legal_lt.models.hardware import Hardware
 from legal_lt.recipes.catalog import RECIPES
+from legal_lt.training.learn import examples
 from legal_lt.training.loop import dev_scores
-from legal_lt.training.train import examples
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 TEXTS = tiny.few(24, "test").texts
