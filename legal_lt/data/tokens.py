@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, normalizers
 
-# %% ../../nbs/data/tokens.ipynb #d4be6920
+# %% ../../nbs/data/tokens.ipynb #b97ee2a2
 def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
     "A copy of `tokenizer` that first folds full-width forms, quotes and dashes, and capitals if it has none."
     tokenizer = Tokenizer.from_str(tokenizer.to_str())
-    steps = [normalizers.NFKC()]
+    steps: list[normalizers.Normalizer] = [normalizers.NFKC()]
     steps += [
         normalizers.Replace(Regex(forms), plain) for forms, plain in (("[“”„]", '"'), ("[‘’]", "'"), ("[–—]", "-"))
     ]
