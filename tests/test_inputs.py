@@ -168,3 +168,10 @@ def test_memory_does_not_grow_with_the_file(header):
         return most
 
     assert peak(12_000) < 1.5 * peak(2_000)
+
+
+def test_a_lock_file_that_a_pattern_matched_is_left_out(caplog):
+    save("~$a.docx", b"\x05owner")
+    save("~draft.txt", JUDGMENT)
+    assert read("~$a.docx", "~draft.txt") == [("~draft.txt", SENTENCES)]
+    assert "~$a.docx is the lock file" in caplog.text

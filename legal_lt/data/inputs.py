@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Results', 'Unreadable', 'read_documents']
 
-# %% ../../nbs/data/inputs.ipynb #f01cb3ef
+# %% ../../nbs/data/inputs.ipynb #becc76b5
 import os
 import re
 import zipfile
@@ -19,8 +19,8 @@ from typing import BinaryIO
 from .columns import AUTOMATIC, Columns
 from .data_documents import data_documents, holds_data
 from .document import Document
-from .errors import UserError
-from .files import PathLike, check_size, decode, open_input, open_zip
+from .errors import UserError, log
+from .files import PathLike, check_size, decode, local_path, open_input, open_zip
 from .judgment import JUDGMENT_SUFFIXES, read_judgment
 from .named import fetch, set_name
 from .records import DATA_SUFFIXES
@@ -99,10 +99,13 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> byt
     except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, OSError) as error:
         raise UserError(f"{name}: it cannot be unpacked ({error}). Unpack the archive with another program.") from None
 
-# %% ../../nbs/data/inputs.ipynb #1d51388a
+# %% ../../nbs/data/inputs.ipynb #2be8f6df
 def _path(source: str, columns: Columns, parents: tuple[Path, ...] = ()) -> Results:
     "The documents at `source`, which was reached through the folders `parents`."
-    path, name = Path(source).expanduser(), source
+    path, name = local_path(source), source
+    if path.name.startswith("~$"):  # `*.docx` matches it while the document is open
+        log.warning(f"{name} is the lock file of an open document, and is left out.")
+        return
     try:
         if re.search("[\udc80-\udcff]", source):  # names that were unpacked in another computer's encoding
             name = "/".join(decode(part, "a file name") for part in os.fsencode(source).split(b"/"))

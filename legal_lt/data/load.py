@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load_corpus', 'write_corpus']
 
-# %% ../../nbs/data/load.ipynb #e7f96876
+# %% ../../nbs/data/load.ipynb #8521d171
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from typing import Any
 from .columns import AUTOMATIC, Columns
 from .corpus import Corpus, Label
 from .errors import NoLabels, UserError, log
-from .files import ASSETS, PathLike, open_input, staged
+from .files import ASSETS, PathLike, local_path, open_input, staged
 from .label_cells import UNCHECKED
 from .label_files import cail_labels, read_labels
 from .named import NAMED_SETS, fetch, set_name
@@ -25,7 +25,7 @@ from .rows import Row, expected_data, read_rows, sentence
 from .tables import Record
 from .targets import read_targets
 
-# %% ../../nbs/data/load.ipynb #943bf99b
+# %% ../../nbs/data/load.ipynb #05b65af1
 def _rows(records: Iterable[Record], columns: Columns, name: str) -> list[Row]:
     rows = [row for row in read_rows(records, columns) if row.record.fields]
     if not any(row.text for row in rows):
@@ -73,7 +73,7 @@ def _load_file(name: str, labels: Sequence[Label] | None, columns: Columns) -> C
     with open_input(name) as file:
         rows = _rows(read_records(file, name, expected_data(columns)), columns, name)
     if labels is None and rows[0].record.case and name != "-":
-        labels = cail_labels(Path(name).expanduser().parent)
+        labels = cail_labels(local_path(name).parent)
     return _corpus(rows, labels, name)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HOST', 'NAMED_SETS', 'NamedSet', 'set_name', 'fetch']
 
-# %% ../../nbs/data/named.ipynb #97f771cf
+# %% ../../nbs/data/named.ipynb #b5dcf580
 import hashlib
 import os
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from .errors import UserError, choices, log
-from .files import ASSETS, staged
+from .files import ASSETS, local_path, staged
 
 # %% ../../nbs/data/named.ipynb #9ab5cb69
 @dataclass(frozen=True)
@@ -69,12 +69,12 @@ NAMED_SETS = {
     "sample/test": NamedSet(str(ASSETS / "sample/test.jsonl"), "sample/labels.json"),
 }
 
-# %% ../../nbs/data/named.ipynb #839fcc44
+# %% ../../nbs/data/named.ipynb #1a856765
 def set_name(source: str) -> str | None:
     "The named set that `source` stands for, or None if it is a path that exists."
     if not source:  # an unset shell variable must not stand for the current folder
         raise UserError("The name of an input is empty. Give a file or a named set.")
-    name, path = source.replace("_", "-").replace("\\", "/"), Path(source).expanduser()
+    name, path = source.replace("_", "-").replace("\\", "/"), local_path(source)
     if name in NAMED_SETS and not os.path.isfile(path) and not source.startswith("."):  # noqa: PTH113
         return name
     if source != "-" and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
@@ -82,7 +82,7 @@ def set_name(source: str) -> str | None:
         raise UserError(f"{source}: no such file, folder or named set.{hint}")
     return None
 
-# %% ../../nbs/data/named.ipynb #cb76b86d
+# %% ../../nbs/data/named.ipynb #d39e0f3a
 def _download(name: str, entry: NamedSet, path: Path) -> None:
     import pooch
 
@@ -105,7 +105,7 @@ def _download(name: str, entry: NamedSet, path: Path) -> None:
 def fetch(name: str) -> Path:
     "The data file of the named set `name`."
     entry, folder = NAMED_SETS[name], os.environ.get("LEGAL_LT_DATA")
-    path = Path(folder or platformdirs.user_cache_dir("legal_lt"), entry.path).expanduser()
+    path = local_path(folder or platformdirs.user_cache_dir("legal_lt")) / entry.path
     if entry.origin and not (path.is_file() and entry.matches(path)):
         if not folder:
             _download(name, entry, path)

@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['MAX_PICKS', 'find_suspects', 'find_picks', 'review']
 
-# %% ../../nbs/review/review.ipynb #6df4234b
+# %% ../../nbs/review/review.ipynb #93ce0064
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from ..data.corpus import Corpus, Label, LabelIndex
 from ..data.data_documents import holds_data
 from ..data.document import Document
 from ..data.errors import NoLabels, UserError, log, show_messages
-from ..data.files import PathLike, open_input
+from ..data.files import PathLike, local_path, open_input
 from ..data.load import load_corpus
 from ..data.named import set_name
 from ..data.records import DATA_SUFFIXES
@@ -92,14 +91,14 @@ def find_picks(text: Corpus, tagger: Tagger, size: int) -> Review:
         items.append(Item(text.docs[i], text.texts[i], None, suggestion, reason, round(float(scores[i, k]), 3), i + 1))
     return Review(tagger.labels, items)
 
-# %% ../../nbs/review/review.ipynb #4eebc505
+# %% ../../nbs/review/review.ipynb #1252a18f
 def _could_have_labels(source: Any, columns: Columns) -> bool:
     if not isinstance(source, str | os.PathLike):
         return not isinstance(source, Document)
     name = os.fspath(source)
     if set_name(name):
         return True
-    if name == "-" or name.lower().endswith(".zip") or Path(name).expanduser().is_dir():
+    if name == "-" or name.lower().endswith(".zip") or local_path(name).is_dir():
         return False
     with open_input(name) as file:
         return name.lower().endswith(DATA_SUFFIXES) or holds_data(file, name, columns)

@@ -6,7 +6,7 @@
 __all__ = ['MOST_BARS', 'MOST_NODES', 'IMPLIES', 'FIGURES', 'long_tail', 'lengths', 'labels_per_sentence', 'cooccurrence_graph',
            'conditional_map', 'write_figures']
 
-# %% ../../nbs/study/corpus_figures.ipynb #515b9466
+# %% ../../nbs/study/corpus_figures.ipynb #6f57524a
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from ..data.errors import UserError
-from ..data.files import PathLike, staged
+from ..data.files import PathLike, local_path, staged
 from .statistics import LEAST_SHARED, LabelCount, Statistics
 from .style import BUCKET_COLORS, GREY, PALETTE, captions, subplots
 
@@ -180,13 +180,13 @@ def conditional_map(statistics: Statistics, names: str | None = "name") -> Figur
     figure.suptitle(f"P(j | i): percent of i's sentences that also have j{note}", fontsize=11)
     return figure
 
-# %% ../../nbs/study/corpus_figures.ipynb #b41a47a1
+# %% ../../nbs/study/corpus_figures.ipynb #4a41634e
 FIGURES = (long_tail, lengths, labels_per_sentence, cooccurrence_graph, conditional_map)
 
 
 def write_figures(statistics: Statistics, folder: PathLike, overwrite: bool = False) -> list[Path]:
     "Write each figure into `folder` as a PNG file. If one is in the way, none is written."
-    folder = Path(folder).expanduser()
+    folder = local_path(folder)
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a folder for the figures.")
     paths = [folder / f"{draw.__name__}.png" for draw in FIGURES]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMATS', 'TABLES', 'choose_format', 'is_output', 'open_output', 'write_to', 'write']
 
-# %% ../../nbs/tagging/output.ipynb #720c69a6
+# %% ../../nbs/tagging/output.ipynb #d19579dc
 import os
 import shutil
 import stat
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..data.errors import UserError, choices
-from ..data.files import PathLike, staged
+from ..data.files import PathLike, local_path, staged
 from .lines import write_cail, write_jsonl
 from .page import write_page
 from .sheets import write_csv, write_xlsx
@@ -47,13 +47,13 @@ def choose_format(path: PathLike | None, format: str | None = None, table: str |
         raise UserError("--table chooses what a CSV file holds. Add --format csv, or drop it: xlsx has both tables.")
     return format
 
-# %% ../../nbs/tagging/output.ipynb #676fb7e4
+# %% ../../nbs/tagging/output.ipynb #92ef4b11
 def _status(name: PathLike | None) -> os.stat_result | None:
     "Of a file, of standard input for `-`, and of standard output for None."
-    with suppress(OSError, ValueError, RuntimeError):
+    with suppress(OSError, ValueError):
         if name in (None, "-"):
             return os.fstat((sys.stdin if name else sys.stdout).fileno())
-        return Path(name or "").expanduser().stat()
+        return local_path(name or "").stat()
     return None
 
 
@@ -67,7 +67,7 @@ def _among(path: PathLike | None, inputs: Sequence[PathLike]) -> bool:
     if not ((status := _status(path)) and stat.S_ISREG(status.st_mode)):
         return False
     for source in inputs:
-        inside = Path(source).expanduser().rglob("*") if _status(source) else ()
+        inside = local_path(source).rglob("*") if _status(source) else ()
         if any(is_output(name, path) for name in chain([source], inside)):
             if status.st_size:
                 raise UserError(f"{path or 'The output'} is part of the input {source}. Write to another place.")
@@ -80,7 +80,7 @@ def open_output(path: PathLike | None, overwrite: bool = False, inputs: Sequence
     "A file that becomes `path` if the block ends well, or standard output for None."
     is_read = _among(path, inputs)
     if path is not None:
-        with staged(Path(path).expanduser(), overwrite) as draft, draft.open("wb") as file:
+        with staged(local_path(path), overwrite) as draft, draft.open("wb") as file:
             yield file
         return
     if is_read:

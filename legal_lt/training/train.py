@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['train']
 
-# %% ../../nbs/training/train.ipynb #d06b4691
+# %% ../../nbs/training/train.ipynb #21486659
 import hashlib
 import os
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ import numpy as np
 from ..data.columns import AUTOMATIC, Columns
 from ..data.corpus import Corpus
 from ..data.errors import UserError, log, show_messages
-from ..data.files import PathLike
+from ..data.files import PathLike, local_path
 from ..data.load import load_corpus
 from ..data.records import DATA_SUFFIXES
 from ..data.splits import hold_out
@@ -38,12 +38,12 @@ from .loop import check_parts
 from .start import Start, continued_recipe
 from .teacher import Distilled, distil, open_tagger
 
-# %% ../../nbs/training/train.ipynb #a67eb3ac
+# %% ../../nbs/training/train.ipynb #2565770c
 def _gold(data: Any, add: Any, labels: Any, columns: Columns) -> Corpus:
     if (
         isinstance(labels, str | os.PathLike)
         and not str(labels).lower().endswith((*DATA_SUFFIXES, ".txt"))
-        and not Path(labels).expanduser().is_file()
+        and not local_path(labels).is_file()
     ):
         try:
             labels = read_manifest(find_model(labels)).labels
