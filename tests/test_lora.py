@@ -136,6 +136,15 @@ def test_nf4_and_the_paged_8_bit_optimiser_train_both_stages(backbone, stages):
     assert losses[2] < losses[1] < losses[0]
 
 
+def test_a_cpu_says_once_that_it_does_not_page(backbone, caplog, recwarn):
+    pytest.importorskip("bitsandbytes")
+    with caplog.at_level("INFO", "legal_lt"):
+        quick("lawllm", backbone("qwen3"), {"lora.nf4": True}, data=tiny.few(8), layers=1)
+    assert caplog.text.count("a CPU does not page") == 1
+    assert not [warning for warning in recwarn if "Paged" in str(warning.message)]
+    assert not [record for record in caplog.records if record.name.startswith("bitsandbytes")]
+
+
 def test_a_cpu_says_that_it_does_without_nf4(backbone, caplog):
     with caplog.at_level("INFO", "legal_lt"):
         recipe = quick("lawllm-stage1", backbone("qwen3"), {"lora.nf4": None}).manifest.recipe

@@ -49,7 +49,7 @@ def _settle_memory(config: Any, recipe: Recipe, hardware: Hardware) -> Recipe:
         )
     return recipe
 
-# %% ../../nbs/models/build.ipynb #1107c7b2
+# %% ../../nbs/models/build.ipynb #f67a97a3
 def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
     "`recipe` with nothing left open."
     model = recipe.model
@@ -70,7 +70,10 @@ def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
     log.info(f"Training {recipe.name} on {hardware}: {model.backbone}, {model.head} head.")
     if model.lora:
         stored = "NF4" if model.lora.nf4 else f"{hardware.frozen_dtype.itemsize * 8} bits, not NF4"
-        log.info(f"The frozen weights are in {stored}; the optimiser is {recipe.stages[0].optimizer}.")
+        unpaged = (
+            ", which a CPU does not page" if "paged" in recipe.stages[0].optimizer and not hardware.is_cuda else ""
+        )
+        log.info(f"The frozen weights are in {stored}; the optimiser is {recipe.stages[0].optimizer}{unpaged}.")
     return recipe
 
 # %% ../../nbs/models/build.ipynb #aaf2c815

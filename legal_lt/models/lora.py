@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['find_projections', 'activate', 'add_lora', 'bitsandbytes', 'nf4_config', 'load_nf4']
 
-# %% ../../nbs/models/lora.ipynb #3eb4505c
+# %% ../../nbs/models/lora.ipynb #21eed941
+import logging
 import re
 import warnings
 from collections.abc import Sequence
@@ -46,7 +47,11 @@ def find_projections(model: Any, roles: Sequence[str]) -> list[str]:
         and _roles(name, layer, model.config.hidden_size) & set(roles)
     ]
 
-# %% ../../nbs/models/lora.ipynb #71cae731
+# %% ../../nbs/models/lora.ipynb #94ed6a4b
+# peft imports bitsandbytes, which on a recent CPU warns that it lacks a kernel for weights that we never repack.
+logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+
+
 def activate(model: nn.Module, sets: Sequence[str]) -> None:
     "Make `sets` the ones that take part in the forward pass."
     for layer in model.modules():
@@ -74,7 +79,7 @@ def add_lora(model: Any, settings: Lora, sets: Sequence[str]) -> None:
         if "lora_" in name:
             parameter.data = parameter.data.float()  # trained weights are fp32, whatever the base is
 
-# %% ../../nbs/models/lora.ipynb #53720363
+# %% ../../nbs/models/lora.ipynb #aa5ff5c9
 def bitsandbytes() -> Any:
     "The library, or a message that says how to get it."
     if not find_spec("bitsandbytes"):

@@ -12,7 +12,7 @@ import torch
 
 from ..recipes.settings import Stage
 
-# %% ../../nbs/training/optimizers.ipynb #414d9c78
+# %% ../../nbs/training/optimizers.ipynb #becd06ea
 def make_optimizer(groups: list[dict[str, Any]], stage: Stage) -> torch.optim.Optimizer:
     "The stage's optimiser over `groups`, each of which has its own `rate`."
     parts = [
@@ -24,7 +24,9 @@ def make_optimizer(groups: list[dict[str, Any]], stage: Stage) -> torch.optim.Op
     if stage.optimizer == "paged_adamw_8bit":
         from legal_lt.models.lora import bitsandbytes
 
-        return bitsandbytes().optim.PagedAdamW8bit(parts, stage.lr)
+        optimizer = bitsandbytes().optim.PagedAdamW8bit(parts, stage.lr)
+        optimizer.is_paged = parts[0]["params"][0].is_cuda  # on a CPU it would warn in every stage, and do the same
+        return optimizer
     return torch.optim.AdamW(parts, stage.lr, fused=True)
 
 
