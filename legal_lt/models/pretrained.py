@@ -129,7 +129,7 @@ def blank(config: Any, dtype: torch.dtype = torch.float32) -> Any:
     "A model of this configuration, with random weights."
     return AutoModel.from_config(config, dtype=dtype, trust_remote_code=False)
 
-# %% ../../nbs/models/pretrained.ipynb #ed2b6cd9
+# %% ../../nbs/models/pretrained.ipynb #58e9e902
 class Transformer(nn.Module):
     "Token ids → [batch, tokens, width]."
 
@@ -156,9 +156,11 @@ class Transformer(nn.Module):
         return {key: value for key, value in described.items() if key not in ("_name_or_path", "quantization_config")}
 
     def _checkpoint(self, wanted: bool) -> None:
+        # Newer transformers has renamed these methods, and warns of the old names.
+        kind = "activation" if hasattr(self.model, "activation_checkpointing_enable") else "gradient"
         if wanted and not self.checkpointing:
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            getattr(self.model, f"{kind}_checkpointing_enable")({"use_reentrant": False})
             self.model.disable_input_require_grads()  # only the reentrant kind needs that hook
         elif self.checkpointing and not wanted:
-            self.model.gradient_checkpointing_disable()
+            getattr(self.model, f"{kind}_checkpointing_disable")()
         self.checkpointing = wanted
