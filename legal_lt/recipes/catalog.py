@@ -52,7 +52,7 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #3cd07370
+# %% ../../nbs/recipes/catalog.ipynb #5b79bdaa
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _FAST = Recipe(
     "fast",
@@ -60,11 +60,13 @@ _FAST = Recipe(
     (Stage(epochs=6, lr=5e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
     label_text=True,
     calibrate=True,
+    rare_discount=10,
     refit=True,
 )
 _BEST = replace(
     _FAST,
     name="best",
+    rare_discount=0,  # not yet measured with it
     model=Model("encoder", head="attention", ngrams=2**18),
     stages=(
         Stage(epochs=5, lr=4e-5, rates={"backbone": 1, "head": 10}, warmup_steps=50, sampler=_RARE_FIRST, monitor=None),

@@ -9,7 +9,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'OTHER
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../nbs/study/experiments.ipynb #3d2bf0b8
+# %% ../../nbs/study/experiments.ipynb #684ed158
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -34,8 +34,10 @@ _RANDOM = {"stages.main.weighting.scores": (), "stages.main.weighting.coverage":
 _PROJECTIONS = {"attention": "query,key,value,output", "ffn": "gate,up,down", "query-value": "query,value"}
 _RATE_PAIRS = {"2-2": (2 / 3, 2), "3-3": (1, 3), "1-1": (1 / 3, 1)}  # the paper's rates in 1e-4, against its 3-1
 
-FAST_CHANGES: dict[str, dict[str, Any]] = {  # all without the refit, so that they share the protocol's dev part
+_PLAIN: dict[str, Any] = {"refit": False, "rare_discount": 0}  # without a refit, all share the protocol's dev part
+FAST_CHANGES: dict[str, dict[str, Any]] = {
     "no-refit": {},
+    "rare-discount": {"rare_discount": 10},
     "no-label-text": {"label_text": False},
     "no-ngrams": {"ngrams": 0},
     "no-calibration": {"calibrate": False},
@@ -84,10 +86,10 @@ METHODS: dict[str, Method] = {
     # Our own
     "fast": Method("fast"),
     # The extra sentences all have a label, so every negative is kept; few n-grams are, to fit in the wheel.
-    "bundled-divorce": Method("fast", settings={"refit": False, "sampler.negatives": 1, "epochs": 4, "ngrams": 45_000}),
+    "bundled-divorce": Method("fast", settings=_PLAIN | {"sampler.negatives": 1, "epochs": 4, "ngrams": 45_000}),
     "best": Method("best"),
     **{f"best-{name}": Method("best", settings=changed) for name, changed in BEST_CHANGES.items()},
-    **{f"fast-{name}": Method("fast", settings={"refit": False, **changed}) for name, changed in FAST_CHANGES.items()},
+    **{f"fast-{name}": Method("fast", settings=_PLAIN | changed) for name, changed in FAST_CHANGES.items()},
 }
 
 # %% ../../nbs/study/experiments.ipynb #ca5fa368

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['start_head', 'examples', 'learn']
 
-# %% ../../nbs/training/learn.ipynb #9d89ccc6
+# %% ../../nbs/training/learn.ipynb #d4db02f7
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +26,7 @@ from ..recipes.settings import Recipe
 from ..tagging.folder import Manifest
 from ..tagging.tagger import Tagger
 from .batches import Examples
-from .calibration import default_blend, fit_blend, fit_thresholds
+from .calibration import default_blend, favour_rare, fit_blend, fit_thresholds
 from .checkpoint import Checkpoint
 from .label_text import label_sentences
 from .linear import continue_ngrams, fit_ngrams
@@ -48,14 +48,19 @@ def examples(corpus: Corpus, tokenizer: Tokenizer, recipe: Recipe) -> Examples:
     "`corpus`, tokenised for the loop."
     return Examples(tokenize(tokenizer, corpus.texts, recipe.model.max_length), corpus.targets)
 
-# %% ../../nbs/training/learn.ipynb #5d4d4270
-def _calibrate(members: NDArray, gold: NDArray, counts: NDArray, blend: NDArray) -> tuple[NDArray, NDArray]:
+# %% ../../nbs/training/learn.ipynb #1fa70168
+def _calibrate(
+    members: NDArray, gold: NDArray, counts: NDArray, blend: NDArray, discount: float
+) -> tuple[NDArray, NDArray]:
     "The blend, drawn toward `blend`, and the thresholds."
     blend = fit_blend(members, gold, counts, blend)
-    return blend, fit_thresholds(expit((members * blend[:, None]).sum(0)), gold)
+    thresholds = fit_thresholds(expit((members * blend[:, None]).sum(0)), gold)
+    return blend, favour_rare(thresholds, counts, discount)
 
 
-def _decide(classifier: Classifier, dev: Examples | None, counts: NDArray, start: Start | None) -> NDArray:
+def _decide(
+    classifier: Classifier, dev: Examples | None, counts: NDArray, start: Start | None, discount: float
+) -> NDArray:
     "Set the classifier's blend, and return the thresholds."
     blend, thresholds = default_blend(classifier.ngrams is not None, len(counts)), np.full(len(counts), 0.5)
     if start:
@@ -63,15 +68,17 @@ def _decide(classifier: Classifier, dev: Examples | None, counts: NDArray, start
         blend[:, :old], thresholds[:old] = start.tagger.classifier.blend.cpu().numpy(), start.tagger.manifest.thresholds
     if dev and start:
         k, total = start.judged, counts + start.counts
-        fitted = _calibrate(member_logits(classifier, dev.windows)[..., k], dev.targets[:, k], total[k], blend[:, k])
+        fitted = _calibrate(
+            member_logits(classifier, dev.windows)[..., k], dev.targets[:, k], total[k], blend[:, k], discount
+        )
         for values, new in zip((blend, thresholds), fitted, strict=True):
             values[..., k] += (new - values[..., k]) * (counts / total.clip(min=1))[k]
     elif dev:
-        blend, thresholds = _calibrate(member_logits(classifier, dev.windows), dev.targets, counts, blend)
+        blend, thresholds = _calibrate(member_logits(classifier, dev.windows), dev.targets, counts, blend, discount)
     classifier.blend.copy_(torch.from_numpy(blend))
     return thresholds
 
-# %% ../../nbs/training/learn.ipynb #7606b7ef
+# %% ../../nbs/training/learn.ipynb #14ec0c6d
 def _lessons(
     recipe: Recipe, corpus: Corpus, distilled: Distilled | None, start: Start | None
 ) -> tuple[Corpus, NDArray[np.float32] | None]:
@@ -116,7 +123,7 @@ def learn(
     end = fit(classifier, recipe, seen, held, checkpoint)
     if recipe.model.ngrams:
         classifier.ngrams = _ngrams(seen, recipe.model.ngrams, start)
-    thresholds = _decide(classifier, held if recipe.calibrate else None, corpus.counts, start)
+    thresholds = _decide(classifier, held if recipe.calibrate else None, corpus.counts, start, recipe.rare_discount)
     manifest = Manifest(
         labels=corpus.labels,
         thresholds=tuple(thresholds.tolist()),
