@@ -1,12 +1,14 @@
 """The experiment runner and the benchmarks, on tiny stand-ins."""
 
 from dataclasses import replace
+from itertools import product
+from pathlib import Path
 
 import pytest
 
 from legal_lt.models.hardware import Hardware
 from legal_lt.study import benchmarks
-from legal_lt.study.experiments import METHODS
+from legal_lt.study.experiments import EXPERIMENTS, METHODS
 from legal_lt.study.job import run_job
 from legal_lt.study.plan import Plan
 from legal_lt.study.profiles import PROFILES, Family, Profile
@@ -62,3 +64,14 @@ def test_lora_throughput_trains_ours_and_the_peer():
     shape = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "head_dim": 2}
     found = benchmarks.lora_throughput(Hardware.detect(), "sample/test", shape, sentences=16)
     assert found["tokens_per_second"].keys() == {"ours", "trainer", "trainer_without_checkpointing"}
+
+
+@pytest.mark.parametrize("name", ["cpu", "gpu"])
+def test_every_committed_record_still_belongs_to_an_experiment(name):
+    """A new setting must not orphan old records, and a changed recipe must not leave its own behind."""
+    plan = Plan(name, Path(__file__).parent.parent / "results")
+    wanted = {job.key for method in METHODS for _, job in plan.trials(method)}
+    for experiment in EXPERIMENTS.values():
+        pairs = product(experiment.methods, experiment.tasks)
+        wanted |= {record.job.key for method, task in pairs for record in plan.records(method, task)}
+    assert plan.done and set(plan.done) == wanted & set(plan.done)

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['LIGHT_LR', 'TRANSFORMER_LR', 'change', 'resolve']
 
-# %% ../../nbs/recipes/resolve.ipynb #cae01119
+# %% ../../nbs/recipes/resolve.ipynb #aa60f878
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from ..data.errors import UserError, choices
 from .catalog import RECIPES
 from .settings import Recipe
 
-# %% ../../nbs/recipes/resolve.ipynb #d229318d
+# %% ../../nbs/recipes/resolve.ipynb #737934fa
 def _owners(tree: dict[str, Any], key: str) -> tuple[list[dict[str, Any]], list[str]]:
     "The objects that `key` starts from, and the rest of its path."
     path, stages = key.split("."), tree["stages"]
@@ -55,7 +55,7 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
 def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     "`recipe` with `settings` applied in order, and checked."
     for key, value in settings.items():
-        tree = msgspec.to_builtins(recipe)
+        tree = asdict(recipe)  # unlike msgspec, this includes the defaults of settings newer than a saved recipe
         owners, path = _owners(tree, key)
         try:
             for owner in owners:

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['RECORD_FORMAT', 'CURVE', 'Job', 'Record', 'rounded', 'write_record', 'read_records']
 
-# %% ../../nbs/study/records.ipynb #1d26d17e
+# %% ../../nbs/study/records.ipynb #fa8fa62d
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from ..data.errors import UserError
 from ..data.files import staged
 from ..recipes.settings import Recipe
 
-# %% ../../nbs/study/records.ipynb #c2a50ec9
+# %% ../../nbs/study/records.ipynb #1f87a862
 @dataclass(frozen=True)
 class Job:
     "One run to make."
@@ -37,10 +37,8 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        "The same for equal jobs. Converting first makes a setting of 1 and one of 1.0 alike."
-        return hashlib.sha256(
-            msgspec.json.encode(msgspec.convert(msgspec.to_builtins(self), Job), order="sorted")
-        ).hexdigest()[:8]
+        "The same for equal jobs. Converting makes 1 and 1.0 alike, and fills in settings newer than a record."
+        return hashlib.sha256(msgspec.json.encode(msgspec.convert(asdict(self), Job), order="sorted")).hexdigest()[:8]
 
     def __str__(self) -> str:
         return f"{self.task}/{self.name}-{self.run}-{self.key}"
