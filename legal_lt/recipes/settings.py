@@ -61,7 +61,7 @@ class Model:
         "The pretrained model that the backbone is, or takes its embeddings from. Empty while that is left open."
         return self.backbone.partition(":")[2] if self.is_light or self.backbone == "encoder" else self.backbone
 
-# %% ../../nbs/recipes/settings.ipynb #52729250
+# %% ../../nbs/recipes/settings.ipynb #779db40e
 @dataclass(frozen=True)
 class Loss:
     "bce, pos_weight, class_balanced or asl."
@@ -75,7 +75,7 @@ class Loss:
 
 @dataclass(frozen=True)
 class Weighting:
-    "Loss weights that are learnt from a meta-set: none, label, signed or sample."
+    "Loss weights that are learnt from a meta-set: none, label or sample."
 
     name: str = "none"
     hypergradient: Literal["exact", "head"] = "exact"

@@ -63,7 +63,7 @@ def dev_scores(classifier: Classifier, dev: Examples) -> dict[str, float]:
         "avg_f1": float(avg_f1(counts)),
     }
 
-# %% ../../nbs/training/loop.ipynb #fd58ecb9
+# %% ../../nbs/training/loop.ipynb #91f5284a
 class StageRun:
     "One stage, from its first step to its best weights."
 
@@ -106,7 +106,7 @@ class StageRun:
         if at.batch == 0:
             self.weighting.begin_epoch(at.epoch, run.rng(2))
         rng = run.rng(3)
-        rows = self.weighting.allowed(epoch_rows(run.train.targets, stage.sampler, stage.batch_size, rng))
+        rows = epoch_rows(run.train.targets, stage.sampler, stage.batch_size, rng)
         batches = length_batches(rows, run.train.lengths, stage.batch_size, rng)
         earlier = sum(before.epochs for before in run.recipe.stages[: at.stage])
         run.classifier.train()

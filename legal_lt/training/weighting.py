@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WEIGHTINGS', 'Unweighted', 'MetaWeighting', 'bounded_weights', 'LabelWeights', 'SampleWeights']
 
-# %% ../../nbs/training/weighting.ipynb #1d3b0517
+# %% ../../nbs/training/weighting.ipynb #9601170f
 from collections.abc import Callable
 from typing import Any
 
@@ -15,11 +15,11 @@ from torch import Tensor, nn
 
 from ..models.classifier import Classifier, predict_logits
 from ..recipes.settings import Weighting
-from .batches import Examples, Rows, length_batches
+from .batches import Examples, length_batches
 from .boundary import choose_meta_set
 from .hypergradient import HYPERGRADIENTS, Step
 
-# %% ../../nbs/training/weighting.ipynb #61561e9e
+# %% ../../nbs/training/weighting.ipynb #df994aa2
 class Unweighted(nn.Module):
     "Every term counts once."
 
@@ -28,10 +28,6 @@ class Unweighted(nn.Module):
 
     def begin_epoch(self, epoch: int, rng: np.random.Generator) -> None:
         "Called before an epoch's first step, and not again if the epoch is resumed."
-
-    def allowed(self, rows: Rows) -> Rows:
-        "Those of `rows` that this epoch may train on."
-        return rows
 
     def forward(self, step: Step, rng: np.random.Generator, number: int | None) -> Tensor | float:
         "Factors for the losses [batch, labels]. `number` counts steps, and is None on a step's further passes."
@@ -66,7 +62,7 @@ class MetaWeighting(Unweighted):
         meta = self.examples.batch(rows, step.classifier)
         return HYPERGRADIENTS[self.settings.hypergradient](step, meta, weights).nan_to_num(0, 0, 0)  # fp16 may overflow
 
-# %% ../../nbs/training/weighting.ipynb #5778b560
+# %% ../../nbs/training/weighting.ipynb #68659e7b
 def bounded_weights(free: Tensor, bounds: tuple[float, float]) -> Tensor:
     "Equation 12. The gradient passes through the clip, so that a weight at its bound can leave it again."
     positive = nn.functional.softplus(free)
@@ -84,17 +80,17 @@ class LabelWeights(MetaWeighting):
 
     def forward(self, step: Step, rng: np.random.Generator, number: int | None) -> Tensor:
         if number is not None and number % self.settings.interval == 0:
-            weights = self.cell_weights(step.batch.targets)
+            weights = self.weights().expand_as(step.batch.targets)
             self.optimizer.zero_grad()
             weights.backward(self.hypergradient(step, weights.detach(), rng))
             self.optimizer.step()
-        return self.cell_weights(step.batch.targets).detach()
+        return self.weights().detach()
 
-    def cell_weights(self, targets: Tensor) -> Tensor:
-        return bounded_weights(self.free, self.settings.bounds).expand_as(targets)
+    def weights(self) -> Tensor:
+        return bounded_weights(self.free, self.settings.bounds)
 
     def label_weights(self) -> list[float]:
-        return self.cell_weights(self.free.new_ones(1, len(self.examples.targets[0])))[0].tolist()
+        return self.weights().tolist()
 
     def get_extra_state(self) -> dict[str, Any]:
         return self.optimizer.state_dict()
