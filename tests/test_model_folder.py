@@ -81,6 +81,16 @@ def test_the_user_s_files_are_never_touched(backbone, folder, tmp_path, no_train
     assert contents(tmp_path) == before
 
 
+def test_a_tilde_is_the_home_folder_where_no_shell_expanded_it(backbone, tmp_path, monkeypatch):
+    shutil.copytree(backbone("bert"), tmp_path / "home" / "bert")
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    tagger = quick("bce", "light:~/bert", out="~/m")
+    assert Tagger.load("~/m").manifest == Tagger.load(tmp_path / "home" / "m").manifest == tagger.manifest
+    assert not (tmp_path / "~").exists()
+
+
 def test_another_model_is_kept(backbone, folder, no_training):
     before = contents(folder.parent)
     with pytest.raises(UserError, match=r"holds another model.*--overwrite"):

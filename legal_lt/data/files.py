@@ -106,11 +106,11 @@ def open_zip(file: BinaryIO, name: str) -> zipfile.ZipFile:
         raise UserError(f"{name}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20:,} MiB. Split it.")
     return archive
 
-# %% ../../nbs/data/files.ipynb #7d401826
+# %% ../../nbs/data/files.ipynb #4fbc1fa9
 @contextmanager
 def staged(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     "A temporary path that becomes the file `path` if the block ends well."
-    path = Path(path)
+    path = local_path(path)
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file to write.")
     if path.is_file() and path.stat().st_size and not overwrite:

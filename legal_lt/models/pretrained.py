@@ -6,7 +6,7 @@
 __all__ = ['BackboneError', 'pin', 'load_config', 'is_decoder', 'longest_input', 'load_tokenizer', 'load_weights', 'blank',
            'Transformer']
 
-# %% ../../nbs/models/pretrained.ipynb #ee68e02b
+# %% ../../nbs/models/pretrained.ipynb #a9899819
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,9 +22,10 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from ..data.errors import UserError
+from ..data.files import local_path
 from ..data.tokens import WIDTH_STEP, with_normalising
 
-# %% ../../nbs/models/pretrained.ipynb #66fbbcf4
+# %% ../../nbs/models/pretrained.ipynb #17310773
 class BackboneError(UserError):
     "A backbone cannot be had. `problem` is the message without its cure, which suits only training."
 
@@ -32,7 +33,7 @@ class BackboneError(UserError):
 
 
 def _problem(source: str, error: Exception) -> str:
-    path, reason = Path(source), str(error).strip().partition("\n")[0]
+    path, reason = local_path(source), str(error).strip().partition("\n")[0]
     if path.exists():
         return f"cannot be read ({reason})"
     return "is not there" if path.is_absolute() or source.startswith(".") else f"cannot be downloaded ({reason})"
@@ -64,8 +65,8 @@ def _loading(source: str) -> Iterator[None]:
 
 def pin(source: str, revision: str | None = None) -> tuple[str, str | None]:
     "A name for `source` that will mean the same weights later: a folder's full path, or a Hub id and its commit."
-    if Path(source).is_dir():
-        return str(Path(source).resolve()), None
+    if (folder := local_path(source)).is_dir():
+        return str(folder.resolve()), None
     with _loading(source):
         return source, Path(hf_hub_download(source, "config.json", revision=revision)).parent.name  # snapshots/COMMIT/
 

@@ -6,7 +6,8 @@
 __all__ = ['FORMAT', 'MANIFEST', 'WEIGHTS', 'TOKENIZER', 'HISTORY', 'CARD', 'FILES', 'BUNDLED', 'Manifest', 'find_model',
            'read_manifest', 'check_target', 'staged_folder']
 
-# %% ../../nbs/tagging/folder.ipynb #e4633cc2
+# %% ../../nbs/tagging/folder.ipynb #f232181c
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ import msgspec
 
 from ..data.corpus import Label
 from ..data.errors import UserError
-from ..data.files import ASSETS, PathLike
+from ..data.files import ASSETS, PathLike, local_path
 from ..recipes.settings import Recipe
 
 # %% ../../nbs/tagging/folder.ipynb #76fb1163
@@ -50,13 +51,13 @@ class Manifest:
     continued_from: str = ""  # the tagger that training started from
     format: int = FORMAT
 
-# %% ../../nbs/tagging/folder.ipynb #7635abc3
+# %% ../../nbs/tagging/folder.ipynb #11d107b0
 BUNDLED = ASSETS / "taggers"
 
 
 def find_model(model: PathLike) -> Path:
     "The folder of `model`, downloaded if need be."
-    path, name = Path(model), str(model)
+    path, name = local_path(model), str(model)
     bundled = sorted(folder.name for folder in BUNDLED.glob("*/"))
     if (path / MANIFEST).is_file():
         return path
@@ -94,10 +95,10 @@ def read_manifest(folder: Path) -> Manifest:
         raise UserError(f"{folder / MANIFEST} is damaged: it must have one threshold and one count for each label.")
     return manifest
 
-# %% ../../nbs/tagging/folder.ipynb #a9a692cb
+# %% ../../nbs/tagging/folder.ipynb #117a0658
 def check_target(folder: PathLike, overwrite: bool = False, fingerprint: str | None = None) -> None:
     "Refuse a `folder` in which saving would lose something."
-    folder = Path(folder)
+    folder = local_path(folder)
     nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
     if not nearest.is_dir():
         raise UserError(f"{nearest} is a file. Name a new folder for the model.")
@@ -114,7 +115,7 @@ def check_target(folder: PathLike, overwrite: bool = False, fingerprint: str | N
 def staged_folder(folder: PathLike, overwrite: bool, fingerprint: str) -> Iterator[Path]:
     "An empty folder that becomes `folder` if the block ends well."
     check_target(folder, overwrite, fingerprint)
-    folder = Path(folder).resolve()
+    folder = local_path(folder).resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
         new, old = Path(scratch, "new"), Path(scratch, "old")

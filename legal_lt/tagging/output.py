@@ -47,7 +47,7 @@ def choose_format(path: PathLike | None, format: str | None = None, table: str |
         raise UserError("--table chooses what a CSV file holds. Add --format csv, or drop it: xlsx has both tables.")
     return format
 
-# %% ../../nbs/tagging/output.ipynb #92ef4b11
+# %% ../../nbs/tagging/output.ipynb #099938e9
 def _status(name: PathLike | None) -> os.stat_result | None:
     "Of a file, of standard input for `-`, and of standard output for None."
     with suppress(OSError, ValueError):
@@ -80,7 +80,7 @@ def open_output(path: PathLike | None, overwrite: bool = False, inputs: Sequence
     "A file that becomes `path` if the block ends well, or standard output for None."
     is_read = _among(path, inputs)
     if path is not None:
-        with staged(local_path(path), overwrite) as draft, draft.open("wb") as file:
+        with staged(path, overwrite) as draft, draft.open("wb") as file:
             yield file
         return
     if is_read:

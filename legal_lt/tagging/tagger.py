@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHUNK', 'Tagger']
 
-# %% ../../nbs/tagging/tagger.ipynb #38ac3a71
+# %% ../../nbs/tagging/tagger.ipynb #80217873
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ from tokenizers import Tokenizer
 from ..data.corpus import Label
 from ..data.document import Document
 from ..data.errors import UserError
-from ..data.files import PathLike
+from ..data.files import PathLike, local_path
 from ..data.judgment import JUDGMENT_SUFFIXES, parse_judgment, read_judgment
 from ..data.tokens import tokenize
 from ..models.classifier import Classifier, predict_logits
@@ -123,7 +123,7 @@ class Tagger:
             raise UserError(f"The model folder {folder} is damaged: {error}.") from None
         return cls(manifest, tokenizer, classifier.to(hardware.device).eval(), history)
 
-# %% ../../nbs/tagging/tagger.ipynb #e7403066
+# %% ../../nbs/tagging/tagger.ipynb #70a2ce67
 def _texts(sentences: Iterable[str]) -> list[str]:
     if isinstance(sentences, str):
         raise UserError("Give a list of sentences. For the text of a whole judgment, use `tag`.")
@@ -139,7 +139,7 @@ def _document(judgment: str | Path | Document) -> Document:
         return judgment
     if isinstance(judgment, str) and ("\n" in judgment or Path(judgment).suffix.lower() not in JUDGMENT_SUFFIXES):
         return parse_judgment("text", judgment)
-    return read_judgment(str(judgment), Path(judgment).read_bytes())
+    return read_judgment(str(judgment), local_path(judgment).read_bytes())
 
 
 def _chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -7,7 +7,6 @@ __all__ = ['start_head', 'examples', 'learn']
 
 # %% ../../nbs/training/learn.ipynb #d4db02f7
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from scipy.special import expit
 from tokenizers import Tokenizer
 
 from ..data.corpus import Corpus
+from ..data.files import local_path
 from ..data.tokens import tokenize
 from ..models.adapter import masked_mean
 from ..models.build import new_classifier
@@ -131,7 +131,7 @@ def learn(
         sentences=len(corpus),
         recipe=recipe,
         fingerprint="",
-        data=Path(corpus.name).name if Path(corpus.name).is_file() else corpus.name,
+        data=local_path(corpus.name).name if local_path(corpus.name).is_file() else corpus.name,
         transformer=None if recipe.model.is_light else classifier.backbone.description(),
     )
     if distilled:

@@ -5,25 +5,24 @@
 # %% auto #0
 __all__ = ['open_tagger', 'column_of', 'Distilled', 'distil']
 
-# %% ../../nbs/training/teacher.ipynb #63ea28bf
+# %% ../../nbs/training/teacher.ipynb #b1b4f571
 import hashlib
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.corpus import Corpus, Label, LabelIndex
 from ..data.errors import UserError, log
-from ..data.files import PathLike
+from ..data.files import PathLike, local_path
 from ..tagging.tagger import Tagger
 
-# %% ../../nbs/training/teacher.ipynb #b4781421
+# %% ../../nbs/training/teacher.ipynb #d58c60fc
 def open_tagger(model: Tagger | PathLike) -> tuple[Tagger, str]:
     "The tagger, and a name for it that says nothing of this machine."
     if isinstance(model, Tagger):
         return model, f"a {model.manifest.recipe.name} tagger of {model.manifest.data}"
-    return Tagger.load(model), Path(model).resolve().name if Path(model).exists() else str(model)
+    return Tagger.load(model), local_path(model).resolve().name if local_path(model).exists() else str(model)
 
 
 def column_of(label: Label, index: LabelIndex) -> int | None:

@@ -69,7 +69,7 @@ def _fingerprint(recipe: Recipe, parts: list[Corpus], distilled: Distilled | Non
     described += [start.tagger.manifest, start.judged.tolist()] if start else []
     return hashlib.sha256(msgspec.json.encode(described)).hexdigest()[:16]
 
-# %% ../../nbs/training/train.ipynb #e58fa3fc
+# %% ../../nbs/training/train.ipynb #221f73df
 def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
     k = np.flatnonzero(start.judged) if start else np.arange(len(dev.labels))  # the labels that have gold
     predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
@@ -136,7 +136,7 @@ def train(
     first, second = Checkpoint(), Checkpoint()
     if out is not None:
         check_target(out, overwrite, fingerprint)
-        first, second = (Checkpoint(Path(f"{Path(out).resolve()}.checkpoint-{fingerprint}-{n}")) for n in (1, 2))
+        first, second = (Checkpoint(Path(f"{local_path(out).resolve()}.checkpoint-{fingerprint}-{n}")) for n in (1, 2))
 
     tagger = learn(recipe, corpus, held, hardware, first, distilled, origin)
     manifest = replace(_scored(tagger, held, origin) if held else tagger.manifest, fingerprint=fingerprint)
