@@ -91,6 +91,20 @@ def test_a_tilde_is_the_home_folder_where_no_shell_expanded_it(backbone, tmp_pat
     assert not (tmp_path / "~").exists()
 
 
+@pytest.mark.parametrize("check, answer", [("os.access", False), ("os.path.ismount", True)])
+def test_a_place_that_cannot_be_written_is_refused_at_once(backbone, tmp_path, monkeypatch, no_training, check, answer):
+    light = backbone("light")
+    monkeypatch.setattr(check, lambda *_: answer)  # permissions do not bind root, and mounting needs it
+    with pytest.raises(UserError, match="inside one that you can write to"):
+        quick("bce", light, out=tmp_path / "m")
+
+
+def test_a_link_to_a_folder_stays_a_link(folder, tmp_path):
+    (tmp_path / "link").symlink_to(folder)
+    replace(Tagger.load(folder), history={}).save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink() and Tagger.load(folder).history == {}
+
+
 def test_another_model_is_kept(backbone, folder, no_training):
     before = contents(folder.parent)
     with pytest.raises(UserError, match=r"holds another model.*--overwrite"):

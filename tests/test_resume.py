@@ -1,12 +1,15 @@
 """After a kill, the same command gives the same model."""
 
 import signal
+from pathlib import Path
 
 import pytest
 import tiny
+import torch
 from tiny import differing, quick, weights
 
 from legal_lt import Tagger, UserError, train
+from legal_lt.training.checkpoint import Checkpoint
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 RUNS = {  # recipe, backbone, settings; an epoch has four steps
@@ -86,6 +89,18 @@ def test_a_damaged_checkpoint_is_named(run, monkeypatch, tmp_path):
     checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
     with pytest.raises(UserError, match=f"{checkpoint.name} is damaged.*Delete it"):
         run("plain", out=tmp_path / "m")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_named_and_the_last_checkpoint_stays(tmp_path):
+    checkpoint = Checkpoint(tmp_path / "c")
+    checkpoint.due = 0
+    checkpoint.offer(lambda: {"step": 1})
+    (tmp_path / "c.part").symlink_to("/dev/full")
+    checkpoint.due = 0
+    with pytest.raises(UserError, match="Free some disk space"):
+        checkpoint.offer(lambda: {"step": torch.zeros(100_000)})
+    assert checkpoint.load() == {"step": 1}
 
 
 COMMAND = """

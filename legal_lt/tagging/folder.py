@@ -95,15 +95,21 @@ def read_manifest(folder: Path) -> Manifest:
         raise UserError(f"{folder / MANIFEST} is damaged: it must have one threshold and one count for each label.")
     return manifest
 
-# %% ../../nbs/tagging/folder.ipynb #117a0658
+# %% ../../nbs/tagging/folder.ipynb #5a7f3060
 def check_target(folder: PathLike, overwrite: bool = False, fingerprint: str | None = None) -> None:
-    "Refuse a `folder` in which saving would lose something."
+    "Refuse a `folder` in which saving would lose something, or fail."
     folder = local_path(folder)
-    nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+    place = folder.resolve()
+    nearest = next(path for path in (folder, *place.parents) if path.exists())
     if not nearest.is_dir():
         raise UserError(f"{nearest} is a file. Name a new folder for the model.")
-    if folder.resolve() == Path.cwd():
+    if place == Path.cwd():
         raise UserError("The model folder cannot be the current folder. Name a new one, such as --out model.")
+    if os.path.ismount(place) or not os.access(next(path for path in place.parents if path.exists()), os.W_OK):
+        raise UserError(
+            f"The model is written beside {folder} and then renamed, which cannot be done there. "
+            "Name a new folder inside one that you can write to."
+        )
     names = {path.name for path in folder.iterdir()} - {".DS_Store"} if folder.exists() else set()
     if others := sorted(names - set(FILES) if MANIFEST in names else names):
         raise UserError(f"{folder} holds other files, such as {others[0]}. Name a new or empty folder for the model.")

@@ -16,7 +16,7 @@ import torch
 
 from ..data.errors import UserError
 
-# %% ../../nbs/training/checkpoint.ipynb #44a6a17e
+# %% ../../nbs/training/checkpoint.ipynb #064fdcf4
 def _draft(path: Path) -> Path:
     return Path(f"{path}.part")  # always the same name, so that a kill during a write leaves nothing behind for good
 
@@ -42,7 +42,13 @@ class Checkpoint:
         "Write `state()` if it is time to."
         if self.path is not None and (began := time.monotonic()) >= self.due:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            torch.save(state(), _draft(self.path))
+            try:
+                torch.save(state(), _draft(self.path))
+            except RuntimeError:  # how torch reports a full disk
+                _draft(self.path).unlink(missing_ok=True)
+                raise UserError(
+                    f"The checkpoint {self.path} cannot be written. Free some disk space, and run the command again."
+                ) from None
             _draft(self.path).replace(self.path)
             self.due = began + max(self.every, 30 * (time.monotonic() - began))
 
