@@ -81,6 +81,28 @@ def test_another_command_neither_uses_nor_removes_the_checkpoint(run, monkeypatc
     assert checkpoint.exists()
 
 
+def test_a_run_that_is_killed_in_its_refit(backbone, monkeypatch, tmp_path, caplog):
+    def run(**options):
+        return quick("fast", backbone("light"), data=tiny.few(120), dev=None, **options)
+
+    def die_in_the_refit(checkpoint, state, offer=Checkpoint.offer):
+        checkpoint.due = 0
+        offer(checkpoint, state)
+        if checkpoint.path.name.endswith("-2") and state()["at"]["step"] == 3:
+            raise tiny.Interrupted
+
+    with monkeypatch.context() as patch, pytest.raises(tiny.Interrupted):
+        patch.setattr(Checkpoint, "offer", die_in_the_refit)
+        run(out=tmp_path / "m")
+    with caplog.at_level("INFO", "legal_lt"):
+        resumed, whole = run(out=tmp_path / "m"), run()
+    assert caplog.text.count("Resuming") == 2 and "at step 3." in caplog.text
+    assert [path.name for path in tmp_path.iterdir()] == ["m"]
+    for tagger in (resumed, whole):
+        del tagger.history["refit"]["step_seconds"]
+    assert_same(resumed, whole)
+
+
 def test_a_damaged_checkpoint_is_named(run, monkeypatch, tmp_path):
     tiny.interrupt(monkeypatch, 0, 6)
     with pytest.raises(tiny.Interrupted):
