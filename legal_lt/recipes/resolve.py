@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['LIGHT_LR', 'TRANSFORMER_LR', 'change', 'resolve']
 
-# %% ../../nbs/recipes/resolve.ipynb #aa60f878
+# %% ../../nbs/recipes/resolve.ipynb #9e993840
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
+from numbers import Real
 from typing import Any
 
 import msgspec
@@ -32,11 +34,16 @@ def _owners(tree: dict[str, Any], key: str) -> tuple[list[dict[str, Any]], list[
 
 
 def _parse(value: Any, old: Any) -> Any:
-    "`value` as data, if it is text that stands for a list, an object or nothing. msgspec converts the rest."
+    "`value` as the kind of data that `old` is. msgspec converts what is left as text."
     if not isinstance(value, str):
-        return value
+        return value.item() if isinstance(value, Real) and hasattr(value, "item") else value  # NumPy's numbers
     if value.startswith(("{", "[")) or value == "null":
         return msgspec.json.decode(value)
+    if isinstance(old, dict) and "name" in old:
+        return old | {"name": value}
+    if type(old) in (int, float) and not value.isdigit():
+        with suppress(ValueError):
+            return float(value)  # JSON has no `.2`
     return [part.strip() for part in value.split(",") if part] if isinstance(old, list | tuple) else value
 
 
@@ -52,6 +59,18 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> None:
         node[name] = _parse(value, node[name])
 
 
+def _refuse_dropped(given: Any, kept: Any, key: str) -> None:
+    "msgspec ignores the unknown fields of an object."
+    if isinstance(given, dict) and isinstance(kept, dict):
+        for name, value in given.items():
+            if name not in kept:
+                raise UserError(f"--set {key}: there is no setting {name!r}. {choices(name, kept)}")
+            _refuse_dropped(value, kept[name], key)
+    elif isinstance(given, list | tuple):
+        for value, converted in zip(given, kept, strict=True):
+            _refuse_dropped(value, converted, key)
+
+
 def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     "`recipe` with `settings` applied in order, and checked."
     for key, value in settings.items():
@@ -63,6 +82,7 @@ def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
             recipe = msgspec.convert(tree, Recipe, strict=False)
         except msgspec.MsgspecError as error:
             raise UserError(f"{key}={value}: {error}") from None
+        _refuse_dropped(tree, msgspec.to_builtins(recipe), key)
     return recipe
 
 # %% ../../nbs/recipes/resolve.ipynb #ebd140c0
