@@ -85,7 +85,7 @@ def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
         _refuse_dropped(tree, msgspec.to_builtins(recipe), key)
     return recipe
 
-# %% ../../nbs/recipes/resolve.ipynb #ebd140c0
+# %% ../../nbs/recipes/resolve.ipynb #1cc7e7ea
 LIGHT_LR, TRANSFORMER_LR = 3e-3, 5e-5
 
 
@@ -101,6 +101,8 @@ def _with_epochs(recipe: Recipe, epochs: int) -> Recipe:
 
 
 def _with_backbone(recipe: Recipe, backbone: str) -> Recipe:
+    if not backbone.strip():  # an unset shell variable must not stand for the recipe's own
+        raise UserError("--backbone is empty. Give light, or a Hugging Face id or folder.")
     moved = replace(recipe, model=replace(recipe.model, backbone=backbone, revision=None))
     if moved.model.is_light == recipe.model.is_light:
         return moved
@@ -115,6 +117,11 @@ def _check(recipe: Recipe) -> Recipe:
         raise UserError("With `lora`, the stages' `rates` name lora1 or lora2, and not backbone; without it, neither.")
     if model.layers == 0 and not model.is_light:
         raise UserError("--layers must be at least 1 for a transformer.")
+    for stage in recipe.stages:
+        if not set(stage.rates) - ({"backbone"} if model.layers == 0 else set()):
+            raise UserError(f"Stage {stage.name!r} would train nothing. Name the head in its `rates`.")
+        if stage.weighting.bounds[0] > stage.weighting.bounds[1]:
+            raise UserError("weighting.bounds: give the lower bound first, such as 0.1,10.")
     return recipe
 
 
@@ -134,7 +141,7 @@ def resolve(
             raise UserError(f"There is no recipe {recipe!r}. {choices(recipe, RECIPES)}")
         recipe = RECIPES[recipe]
     settings = dict(settings or {})
-    if backbone := settings.pop("backbone", None) or settings.pop("model.backbone", None) or backbone:
+    if (backbone := settings.pop("backbone", settings.pop("model.backbone", backbone))) is not None:
         recipe = _with_backbone(recipe, str(backbone))
     if lr is not None:
         recipe = _with_lr(recipe, lr)
