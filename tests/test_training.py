@@ -184,6 +184,26 @@ def test_a_label_with_no_positive_is_named_and_never_given(backbone, caplog):
     assert tagger.predict_proba(TEXTS)[:, -1].max() < 0.5
 
 
+@pytest.mark.parametrize(
+    "options, note",
+    [
+        ({"data": tiny.few().labelled()}, "Every sentence in sample/train has a label"),
+        ({"dev": tiny.few(16)}, "16 of the 16 dev sentences are trained on too"),
+        ({"dev": tiny.sample("test").select(~tiny.sample("test").targets.any(1))}, "favour a silent model"),
+        ({"settings": {"max_length": 16}}, "over 16 tokens are learnt by their start alone"),
+        ({"labels": [*tiny.sample().labels, Label("X1")]}, "or these are learnt from their names"),
+    ],
+)
+def test_data_that_would_mislead_gets_a_note(backbone, caplog, options, note):
+    quick("fast", backbone("light"), **options)
+    assert note in caplog.text
+
+
+def test_ordinary_data_gets_no_such_note(backbone, caplog):
+    quick("fast", backbone("light"))
+    assert not re.search("Every sentence|trained on too|silent model|start alone", caplog.text)
+
+
 def test_labels_that_are_never_predicted_are_named(backbone, caplog):
     quick("bce", backbone("light"), lr=1e-6)
     assert re.search("Never predicted on the dev part: .*婚后有子女", caplog.text)

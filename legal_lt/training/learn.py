@@ -15,6 +15,7 @@ from scipy.special import expit
 from tokenizers import Tokenizer
 
 from ..data.corpus import Corpus
+from ..data.errors import log
 from ..data.files import local_path
 from ..data.tokens import tokenize
 from ..models.adapter import masked_mean
@@ -119,6 +120,11 @@ def learn(
     if start:
         start.copy_head(classifier)
     seen = replace(examples(taught, tokenizer, recipe), soft=soft)
+    if cut := int((np.diff(seen.windows.first, append=len(seen.windows.rows)) > 1).sum()):
+        log.warning(
+            f"Sentences of over {recipe.model.max_length} tokens are learnt by their start alone: {cut:,} of them. "
+            "If their labels rest on the end, split them."
+        )
     held = examples(dev, tokenizer, recipe) if dev else None
     end = fit(classifier, recipe, seen, held, checkpoint)
     if recipe.model.ngrams:

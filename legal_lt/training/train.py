@@ -38,7 +38,7 @@ from .loop import check_parts
 from .start import Start, continued_recipe
 from .teacher import Distilled, distil, open_tagger
 
-# %% ../../nbs/training/train.ipynb #2565770c
+# %% ../../nbs/training/train.ipynb #7eb4e75b
 def _gold(data: Any, add: Any, labels: Any, columns: Columns) -> Corpus:
     if (
         isinstance(labels, str | os.PathLike)
@@ -55,12 +55,29 @@ def _gold(data: Any, add: Any, labels: Any, columns: Columns) -> Corpus:
     return corpus
 
 
-def _check_labels(corpus: Corpus, start: Start | None) -> None:
+def _check_labels(corpus: Corpus, recipe: Recipe, start: Start | None) -> None:
     counts = corpus.counts + (start.counts if start else 0)
     if not counts.any():
         raise UserError(f"{corpus.name}: no sentence has a label, so there is nothing to learn. Label some first.")
     if empty := [label.title for label, count in zip(corpus.labels, counts, strict=True) if not count]:
-        log.warning(f"No sentence in {corpus.name} is labelled {', '.join(empty)}. Add some, or these go unlearnt.")
+        fate = "are learnt from their names, descriptions and examples alone" if recipe.label_text else "go unlearnt"
+        log.warning(f"No sentence in {corpus.name} is labelled {', '.join(empty)}. Add some, or these {fate}.")
+    if not start and corpus.targets.any(1).all():
+        log.warning(
+            f"Every sentence in {corpus.name} has a label, so the tagger will give labels too freely in a whole "
+            "judgment. Add the sentences that have none."
+        )
+
+
+def _check_dev(dev: Corpus, corpus: Corpus) -> None:
+    if not dev.counts.any():
+        log.warning(f"No sentence in {dev.name} has a label, so it will favour a silent model. Drop --dev.")
+    known = set(corpus.texts)
+    if (shared := sum(text in known for text in dev.texts)) > len(dev) / 2:  # stock phrases recur in any two parts
+        log.warning(
+            f"{shared:,} of the {len(dev):,} dev sentences are trained on too, so the scores will flatter and the "
+            "thresholds mislead. Drop --dev, and documents are held out for you."
+        )
 
 
 def _fingerprint(recipe: Recipe, parts: list[Corpus], distilled: Distilled | None, start: Start | None) -> str:
@@ -69,7 +86,7 @@ def _fingerprint(recipe: Recipe, parts: list[Corpus], distilled: Distilled | Non
     described += [start.tagger.manifest, start.judged.tolist()] if start else []
     return hashlib.sha256(msgspec.json.encode(described)).hexdigest()[:16]
 
-# %% ../../nbs/training/train.ipynb #221f73df
+# %% ../../nbs/training/train.ipynb #296a7c49
 def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
     k = np.flatnonzero(start.judged) if start else np.arange(len(dev.labels))  # the labels that have gold
     predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
@@ -124,7 +141,9 @@ def train(
     origin = Start.of(*old, whole.labels) if old else None
     whole = whole.relabel(origin.labels) if origin else whole
     held = None if dev is None else load_corpus(dev, whole.labels, columns)
-    _check_labels(whole, origin)
+    _check_labels(whole, recipe, origin)
+    if held is not None:
+        _check_dev(held, whole)
     corpus, held = hold_out(whole, seed=recipe.seed) if held is None else (whole, held)
     parts, hardware = [corpus, held] if held else [corpus], Hardware.detect(recipe.precision)
     recipe = change(recipe, {"precision": hardware.precision}) if origin else settle(recipe, corpus.texts, hardware)
