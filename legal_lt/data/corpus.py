@@ -56,7 +56,7 @@ class LabelIndex:
             raise UserError(f"{place}: unknown label {key!r}. {choices(key, self.exact)}")
         return column
 
-# %% ../../nbs/data/corpus.ipynb #510662e3
+# %% ../../nbs/data/corpus.ipynb #6e502488
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
     "Labelled sentences, in reading order."
@@ -86,7 +86,7 @@ class Corpus:
 
     def select(self, rows: ArrayLike) -> "Corpus":
         "The sentences at `rows`: positions, or a mask."
-        at = np.arange(len(self))[np.asarray(rows)]
+        at = np.arange(len(self))[np.asarray(rows) if np.size(rows) else slice(0)]  # NumPy takes [] for floats
         texts, docs = [self.texts[i] for i in at], [self.docs[i] for i in at]
         return replace(self, texts=texts, targets=self.targets[at], docs=docs)
 

@@ -22,7 +22,7 @@ from ..metrics.scores import Scores, score
 if TYPE_CHECKING:
     from legal_lt.tagging.tagger import Tagger
 
-# %% ../../nbs/tagging/evaluation.ipynb #34efeb14
+# %% ../../nbs/tagging/evaluation.ipynb #92bbdc9a
 @dataclass(frozen=True)
 class Outcome:
     "What a system said of each sentence in a corpus."
@@ -33,6 +33,8 @@ class Outcome:
     counts: tuple[int, ...] | None = None  # training positives
 
     def scores(self) -> Scores:
+        if not len(self.corpus):
+            raise UserError(f"{self.corpus.name} has no sentences to score.")
         return score(self.corpus.targets, self.predicted, self.corpus.labels, self.counts)
 
 
