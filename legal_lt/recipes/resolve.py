@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LIGHT_LR', 'TRANSFORMER_LR', 'change', 'resolve']
 
-# %% ../../nbs/recipes/resolve.ipynb #9e993840
+# %% ../../nbs/recipes/resolve.ipynb #aa60f878
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace

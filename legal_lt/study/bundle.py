@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['SOURCES', 'build_taggers']
 
-# %% ../../nbs/study/bundle.ipynb #3e655690
+# %% ../../nbs/study/bundle.ipynb #f7083421
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..data.errors import UserError
 from ..data.files import PathLike
@@ -21,7 +23,7 @@ from .records import Record
 from ..tagging.tagger import Tagger
 from ..training.train import train
 
-# %% ../../nbs/study/bundle.ipynb #0601c5f0
+# %% ../../nbs/study/bundle.ipynb #7d867813
 SOURCES = {  # the method and the task whose records describe each tagger
     "divorce": ("bundled-divorce", "divorce-with-extra"),
     "labor": ("fast", "labor"),
@@ -30,7 +32,7 @@ SOURCES = {  # the method and the task whose records describe each tagger
 
 
 def _pooled(records: list[Record]) -> dict[str, Any]:
-    counts = sum(record.case_counts().sum(0) for record in records)
+    counts = np.sum([record.case_counts().sum(0) for record in records], axis=0)
     own = zip(records[0].labels, counts, f1(counts), strict=True)
     labels = {label: {"support": int(row[0] + row[2]), "f1": float(value)} for label, row, value in own}
     return {"micro_f1": float(f1(counts.sum(0))), "macro_f1": float(f1(counts).mean()), "labels": labels}

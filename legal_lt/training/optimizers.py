@@ -12,7 +12,7 @@ import torch
 
 from ..recipes.settings import Stage
 
-# %% ../../nbs/training/optimizers.ipynb #becd06ea
+# %% ../../nbs/training/optimizers.ipynb #ee4fe07d
 def make_optimizer(groups: list[dict[str, Any]], stage: Stage) -> torch.optim.Optimizer:
     "The stage's optimiser over `groups`, each of which has its own `rate`."
     parts = [
@@ -25,7 +25,7 @@ def make_optimizer(groups: list[dict[str, Any]], stage: Stage) -> torch.optim.Op
         from legal_lt.models.lora import bitsandbytes
 
         optimizer = bitsandbytes().optim.PagedAdamW8bit(parts, stage.lr)
-        optimizer.is_paged = parts[0]["params"][0].is_cuda  # on a CPU it would warn in every stage, and do the same
+        optimizer.is_paged = groups[0]["params"][0].is_cuda  # on a CPU it would warn in every stage, and do the same
         return optimizer
     return torch.optim.AdamW(parts, stage.lr, fused=True)
 
