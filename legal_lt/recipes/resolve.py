@@ -18,7 +18,7 @@ from ..data.errors import UserError, choices
 from .catalog import RECIPES
 from .settings import Recipe
 
-# %% ../../nbs/recipes/resolve.ipynb #737934fa
+# %% ../../nbs/recipes/resolve.ipynb #29f76506
 def _owners(tree: dict[str, Any], key: str) -> tuple[list[dict[str, Any]], list[str]]:
     "The objects that `key` starts from, and the rest of its path."
     path, stages = key.split("."), tree["stages"]
@@ -82,7 +82,7 @@ def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
             recipe = msgspec.convert(tree, Recipe, strict=False)
         except msgspec.MsgspecError as error:
             raise UserError(f"{key}={value}: {error}") from None
-        _refuse_dropped(tree, msgspec.to_builtins(recipe), key)
+        _refuse_dropped(tree, asdict(recipe), key)
     return recipe
 
 # %% ../../nbs/recipes/resolve.ipynb #1cc7e7ea
