@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['reproduce', 'outstanding']
 
-# %% ../../nbs/study/reproduce.ipynb #2bf33604
+# %% ../../nbs/study/reproduce.ipynb #1a1111b6
 import logging
 import multiprocessing
 import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 from ..data.errors import UserError, log, show_messages
 from .plan import Plan
 from .records import Job, Record, write_record
 
-# %% ../../nbs/study/reproduce.ipynb #3dc6d34d
+# %% ../../nbs/study/reproduce.ipynb #f6a135be
 def _work(job: Job, folder: Path) -> Record:
     import torch
 
@@ -62,7 +63,9 @@ def reproduce(plan: Plan, experiments: Sequence[str] = (), workers: int = 1, min
                 try:
                     record = plan.done[job.key] = future.result()
                     log.info(f"{job}: done in {record.cost['seconds']:.0f} s.")
-                except UserError as error:
+                except (UserError, MemoryError, RuntimeError) as error:  # torch runs out of memory as a RuntimeError
+                    if isinstance(error, BrokenProcessPool):
+                        raise UserError("A run was killed, perhaps for lack of memory. Use fewer --workers.") from None
                     failed.append(job)
                     log.error(f"{job}: {error}")
 
