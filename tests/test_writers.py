@@ -97,6 +97,36 @@ def test_case_table_tells_the_party_from_the_court(tmp_path, name):
     assert "DV1 婚后有子女" not in second
 
 
+@pytest.mark.parametrize(
+    ("section", "text", "standing"),
+    [
+        ("ruling", "二、驳回原告要求支付抚养费的诉讼请求。", "alleged"),
+        ("ruling", "判决如下：不准予林某与何某离婚。", "alleged"),
+        ("ruling", "（一）不准林某与何某离婚。", "alleged"),
+        ("ruling", "被告每月支付抚养费800元，驳回原告的其他请求。", "ruled"),
+        ("reasoning", "抚养费以800元为宜，超出部分不予支持。", "found"),
+    ],
+)
+def test_a_refused_claim_is_not_shown_as_granted(tmp_path, section, text, standing):
+    (case,) = case_rows([tagged([text], [[0.1, 0.9]], sections=[section])], tmp_path / "a.csv")
+    assert case["DV4 支付抚养费"] == standing
+
+
+@pytest.mark.parametrize(("order", "standing"), [("驳回原告的诉讼请求。", "alleged"), ("准予双方离婚。", "found")])
+def test_the_law_on_divorce_is_no_finding_when_it_is_refused(tmp_path, order, standing):
+    texts, sections = ["请求准予离婚。", "感情确已破裂的，应准予离婚。", order], ["claim", "reasoning", "ruling"]
+    result = tagged(texts, [[0.9], [0.9], [0.1]], labels=(Label("DV9"),), sections=sections)
+    assert case_rows([result], tmp_path / "a.csv")[0]["DV9"] == standing
+
+
+def test_a_doubtful_standing_is_marked_by_its_own_score(tmp_path):
+    write(tagged(["a"]), tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx")["Cases"]
+    rules = {str(each.sqref): each.rules[0].formula for each in sheet.conditional_formatting}
+    assert (sheet["C1"].value, sheet["G1"].value) == ("DV4 支付抚养费", "score (DV4 支付抚养费)")
+    assert rules["C2:C1048576"] == ["G2<0.5"]
+
+
 def test_a_case_that_comes_back_is_one_row(tmp_path):
     parts = [tagged(["a"], [[1, 0]], "A"), tagged(["b"], [[0, 0]], "B"), tagged(["c"], [[0, 1]], "A", first_index=1)]
     first, second = case_rows(parts, tmp_path / "a.csv")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STEPS', 'STEP', 'last_steps', 'write_page', 'framed']
 
-# %% ../../nbs/tagging/page.ipynb #43226be2
+# %% ../../nbs/tagging/page.ipynb #ace7ca3e
 import html
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -15,13 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.tables import cell_text
-from .cases import STANDING_OF, STANDINGS, continues
+from .cases import STANDING_OF, STANDINGS, continues, standings
 from .evidence import Explained, Predict, explain, logit
 from .rows import labels_of
 from .tagged import Tagged
 from .templates import render
 
-# %% ../../nbs/tagging/page.ipynb #c6733de1
+# %% ../../nbs/tagging/page.ipynb #5f3a2031
 STEPS, STEP = 30, 0.1  # to each side; a threshold of 0.5 runs from 0.05 to 0.95
 
 
@@ -39,9 +39,9 @@ def _case(explained: Explained) -> dict[str, Any]:
             [k, round(float(tagged.scores[row, k]), 2), int(steps[row, k]), *explained.spans[row].get(k, ())]
         )
     sentences, end = [], 0
-    for sentence, found in zip(document.sentences, hits, strict=True):
+    for sentence, rank, found in zip(document.sentences, standings(document.sentences), hits, strict=True):
         gap = "\n" if document.text is None else document.text[end : sentence.start]
-        sentences.append(["\n" if "\n" in gap else gap, sentence.text, sentence.section, found])
+        sentences.append(["\n" if "\n" in gap else gap, sentence.text, sentence.section, rank, found])
         end = sentence.end or 0
     meta = [(key, text) for key, value in document.meta.items() if (text := cell_text(value))]
     return {"id": document.id, "continues": continues(tagged), "meta": meta, "sentences": sentences}

@@ -131,7 +131,7 @@ class Table:
                 "--format csv and --format jsonl keep all the text."
             )
 
-# %% ../../nbs/tagging/sheets.ipynb #1c1ac993
+# %% ../../nbs/tagging/sheets.ipynb #d8e315f1
 @contextmanager
 def workbook(file: BinaryIO) -> Iterator[Any]:
     "A workbook for `Table`s, which is written to `file` if the block ends well."
@@ -145,6 +145,22 @@ def workbook(file: BinaryIO) -> Iterator[Any]:
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None  # the OSError inside it, such as a full disk
+
+
+def _mark_doubtful(book: Any, sheet: Any, first: int, count: int) -> None:
+    "A rare label's threshold may be 0.1, and such a guess must not look like a sure finding."
+    from xlsxwriter.utility import xl_rowcol_to_cell
+
+    faint = book.add_format({"italic": True, "font_color": "#767676"})
+    for k in range(count):
+        score = xl_rowcol_to_cell(1, first + count + 2 * k + 1)
+        rule = {"type": "formula", "criteria": f"={score}<0.5", "format": faint, "stop_if_true": True}
+        sheet.conditional_format(1, first + k, MAX_ROWS - 1, first + k, rule)
+    note = (
+        "Tagged by a model: read the evidence, further right, before you count a case. "
+        "Grey italics: the evidence scores under 0.5."
+    )
+    sheet.data_validation(0, 0, 0, 0, {"validate": "any", "input_message": note})
 
 
 def write_xlsx(results: Iterable[Tagged], file: BinaryIO) -> None:
@@ -163,6 +179,8 @@ def write_xlsx(results: Iterable[Tagged], file: BinaryIO) -> None:
         table = Table(book, "Cases", header)
         table.sheet.activate()
         first = len(header) - 3 * len(labels)
+        if labels:
+            _mark_doubtful(book, table.sheet, first, len(labels))
         for standing, colour in _FILLS.items():
             fill = book.add_format({"bg_color": colour})
             rule = {"type": "cell", "criteria": "==", "value": f'"{standing}"', "format": fill}

@@ -14,9 +14,9 @@ function readCases() {
       byId.set(part.id, { id: part.id, meta: new Map(part.meta), sentences: [] });
       all.push(byId.get(part.id));
     }
-    for (const [gap, text, section, hits] of part.sentences) {
+    for (const [gap, text, section, rank, hits] of part.sentences) {
       byId.get(part.id).sentences.push({
-        gap, text, section, rank: standingOf[section] ?? 0,
+        gap, text, section, rank,
         hits: hits.map(([label, score, lastStep, ...spans]) => ({ label, score, lastStep, spans })),
       });
     }
@@ -165,7 +165,7 @@ function* passages(sentences) {
   for (const sentence of sentences) {
     const hits = hitsOf(sentence).filter(({ label }) => !chosen.size || chosen.has(label));
     if (hits.length || sentence.section !== section || plain.length > 5000) yield* flush();
-    if (sentence.section !== section) yield make("h3", { class: standings[sentence.rank], lang: "en" }, sentence.section);
+    if (sentence.section !== section) yield make("h3", { class: standings[standingOf[sentence.section] ?? 0], lang: "en" }, sentence.section);
     section = sentence.section;
     if (hits.length) yield passage(sentence, hits.sort((a, b) => b.score - a.score));
     else plain += sentence.gap + sentence.text;
