@@ -32,7 +32,7 @@ demo: $(READY) ## train on the bundled sample, score the tagger and tag a judgme
 	$(BIN)/legal-lt tag legal_lt/assets/sample/judgment.txt --model demo/model
 
 test: $(READY) ## run the notebooks and tests/; ARGS="-k corpus" picks some
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n logical --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(READY) ## check style and types
 	$(BIN)/ruff check .

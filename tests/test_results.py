@@ -27,7 +27,7 @@ from legal_lt.study.results import ABLATION, Results
 
 ROOT = Path(__file__).parent.parent
 PAGES = ("verdict", "bml-trans", "lawllm-ds", "fast")
-RECALL = {"bml": 0.9, "asl": 0.5, "ren": 0.98, "lawllm": 0.9}  # any other method finds 0.7 of the positives
+RECALL = {"bml": 0.9, "asl": 0.5, "ren": 1.0, "lawllm": 0.9}  # any other method finds 0.7 of the positives
 TEST_SCORES = "macro_precision macro_recall exact_match lexglue_micro_f1 lexglue_macro_f1"
 HARDWARE = {"cpu": "a made-up CPU", "gpu": None}
 MAIN = "from legal_lt.cli.main import main; main()"
@@ -36,7 +36,7 @@ MAIN = "from legal_lt.cli.main import main; main()"
 def made_up(job):
     "A record whose gold depends only on the task and the run. Labels get rarer down the list."
     gold = np.random.default_rng([len(job.task), job.run]).poisson(np.geomspace(8, 1, 20), (12, 20))
-    rng = np.random.default_rng(int(job.key, 16))
+    rng = np.random.default_rng([job.run, *f"{job.name} {job.task}".encode()])  # not the key: any new setting moves it
     found = rng.binomial(gold, RECALL.get(job.name, 0.7))
     table = np.stack([found, rng.poisson(0.2, gold.shape), gold - found], -1)
     places, weights = np.argwhere(table.any(-1)), np.linspace(0.5, 1.5, 20)

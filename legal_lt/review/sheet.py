@@ -21,7 +21,7 @@ from ..tagging.sheets import MAX_CELL, Table, too_long, workbook, write_csv_rows
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/review/sheet.ipynb #e3725cea
+# %% ../../nbs/review/sheet.ipynb #8a4dafaf
 HEADER: Row = ["doc", "text", "labels", "meaning", "suggestion", "reason", "score", "row"]
 
 
@@ -67,7 +67,7 @@ class Review:
         for doc, text, labels, suggestion, reason, score, row in self.items:
             cell = f"{UNCHECKED[0]} {join(suggestion)}".strip() if labels is None else join(labels)
             meaning = "; ".join(titles[key] for key in (suggestion if labels is None else labels))
-            yield [doc, text, cell, meaning, join(suggestion) if reason else "", reason, score, row]
+            yield [doc, text, cell, meaning, join(suggestion) if reason else "", reason, score and round(score, 3), row]
 
     def to_frame(self) -> "pd.DataFrame":
         "The sheet, which `train` also takes in this form."

@@ -86,12 +86,13 @@ def _fingerprint(recipe: Recipe, parts: list[Corpus], distilled: Distilled | Non
     described += [start.tagger.manifest, start.judged.tolist()] if start else []
     return hashlib.sha256(msgspec.json.encode(described)).hexdigest()[:16]
 
-# %% ../../nbs/training/train.ipynb #296a7c49
+# %% ../../nbs/training/train.ipynb #3190b098
 def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
     k = np.flatnonzero(start.judged) if start else np.arange(len(dev.labels))  # the labels that have gold
     predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
     scores = score(dev.targets[:, k], predicted[:, k], [dev.labels[i] for i in k], counts[k])
-    log.info(f"On the dev part: Micro-F1 {scores.micro_f1:.3f}, Macro-F1 {scores.macro_f1:.3f}.")
+    how = ", after calibrating on it" if tagger.manifest.recipe.calibrate else ""
+    log.info(f"On the dev part{how}: Micro-F1 {scores.micro_f1:.3f}, Macro-F1 {scores.macro_f1:.3f}.")
     if never := [own.name or key for key, own in scores.labels.items() if own.support and not own.predicted]:
         log.warning(f"Never predicted on the dev part: {', '.join(never)}. More examples of these would help most.")
     scored_on = f"the {len(dev):,} dev sentences, which also guided training"
