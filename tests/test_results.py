@@ -36,7 +36,8 @@ MAIN = "from legal_lt.cli.main import main; main()"
 def made_up(job):
     "A record whose gold depends only on the task and the run. Labels get rarer down the list."
     gold = np.random.default_rng([len(job.task), job.run]).poisson(np.geomspace(8, 1, 20), (12, 20))
-    rng = np.random.default_rng([job.run, *f"{job.name} {job.task}".encode()])  # not the key: any new setting moves it
+    backbone = "" if isinstance(job.method, str) else job.method.model.backbone
+    rng = np.random.default_rng([job.run, *f"{job.name} {job.task} {backbone}".encode()])  # a key would move
     found = rng.binomial(gold, RECALL.get(job.name, 0.7))
     table = np.stack([found, rng.poisson(0.2, gold.shape), gold - found], -1)
     places, weights = np.argwhere(table.any(-1)), np.linspace(0.5, 1.5, 20)
