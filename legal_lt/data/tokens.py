@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['WIDTH_STEP', 'with_normalising', 'Windows', 'tokenize', 'pad', 'passes']
 
-# %% ../../nbs/data/tokens.ipynb #18d69a8a
+# %% ../../nbs/data/tokens.ipynb #d008594c
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -29,13 +30,18 @@ def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
     tokenizer.no_truncation()
     return tokenizer
 
-# %% ../../nbs/data/tokens.ipynb #8ec79ed6
+# %% ../../nbs/data/tokens.ipynb #3c53f5dc
 @dataclass(frozen=True)
 class Windows:
     "Token ids, one row a window. A sentence's windows are consecutive."
 
     rows: list[list[int]]
     first: NDArray[np.int64]  # [sentences]: the row where each begins
+
+    @cached_property
+    def first_rows(self) -> list[list[int]]:
+        "Each sentence's first window."
+        return [self.rows[i] for i in self.first]
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Windows:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Output', 'group_of', 'Classifier', 'member_logits', 'predict_logits']
 
-# %% ../../nbs/models/classifier.ipynb #d7da81e0
+# %% ../../nbs/models/classifier.ipynb #da283dec
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from ..data.errors import UserError, choices
 from ..data.tokens import Windows, pad, passes
 from .adapter import MultiScaleAdapter
 from .heads import HEADS, output_layer
+from .members import blended, sentence_members
 from .ngrams import NGrams
 from ..recipes.settings import Model
 
@@ -102,7 +103,7 @@ class Classifier(nn.Module):
         for name, tensor in own.items():
             tensor.copy_(state[name])
 
-# %% ../../nbs/models/classifier.ipynb #00b0d63f
+# %% ../../nbs/models/classifier.ipynb #0360e61a
 @torch.no_grad()
 def member_logits(classifier: Classifier, windows: Windows) -> NDArray[np.float32]:
     "What `blend` multiplies, [3, sentences, labels]: the network's logits, the n-grams' margins, and one."
@@ -111,12 +112,10 @@ def member_logits(classifier: Classifier, windows: Windows) -> NDArray[np.float3
     # A CPU is fastest on passes that fit its cache, and a GPU on large ones.
     for group in passes(np.array([len(row) for row in windows.rows]), 8192 if logits.is_cuda else 2048):
         logits[group] = classifier(*classifier.inputs([windows.rows[i] for i in group])).logits
-    members = np.ones((3, *logits.shape), np.float32)
-    members[0] = logits.cpu().numpy()
-    members[1] = classifier.ngrams.margins(windows.rows) if classifier.ngrams else 0
-    return np.maximum.reduceat(members, windows.first, axis=1)
+    margins = classifier.ngrams.margins(windows.rows) if classifier.ngrams else None
+    return sentence_members(windows, logits.cpu().numpy(), margins)
 
 
 def predict_logits(classifier: Classifier, windows: Windows) -> NDArray[np.float32]:
     "Each sentence's logits, [sentences, labels]."
-    return (member_logits(classifier, windows) * classifier.blend.cpu().numpy()[:, None]).sum(0)
+    return blended(member_logits(classifier, windows), classifier.blend.cpu().numpy())

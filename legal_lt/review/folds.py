@@ -20,15 +20,14 @@ from ..models.ngrams import NGrams
 from ..training.label_text import label_sentences
 from ..training.linear import fit_ngrams
 
-# %% ../../nbs/review/folds.ipynb #56552f8d
+# %% ../../nbs/review/folds.ipynb #50e0ca3f
 FOLDS = 5
 LOGITS_PER_MARGIN = 4  # as in the default blend
 
 
 def token_rows(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:
     "One row of token ids a sentence. N-grams need no windows."
-    windows = tokenize(tokenizer, texts, MAX_SENTENCE_CHARS)
-    return [windows.rows[i] for i in windows.first]
+    return tokenize(tokenizer, texts, MAX_SENTENCE_CHARS).first_rows
 
 
 def quick_model(corpus: Corpus, rows: Sequence[list[int]], tokenizer: Tokenizer) -> NGrams:

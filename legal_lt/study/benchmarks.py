@@ -34,14 +34,13 @@ from .records import rounded
 from .review_benchmarks import review_errors, review_picks
 from ..training.train import train
 
-# %% ../../nbs/study/benchmarks.ipynb #906fd6fc
+# %% ../../nbs/study/benchmarks.ipynb #08d53c55
 def _sample(corpus: Corpus, size: int) -> Corpus:
     return corpus.select(np.random.default_rng(0).permutation(len(corpus))[:size])
 
 
 def _rows(source: str, corpus: Corpus) -> list[list[int]]:
-    windows = tokenize(load_tokenizer(source), corpus.texts, 512)
-    return [windows.rows[i] for i in windows.first]
+    return tokenize(load_tokenizer(source), corpus.texts, 512).first_rows
 
 
 def _step_seconds(corpus: Corpus, recipe: str, **options: Any) -> float:

@@ -19,7 +19,7 @@ from ..data.tokens import Windows
 from ..models.classifier import Classifier
 from ..recipes.settings import Sampler
 
-# %% ../../nbs/training/batches.ipynb #16c6f358
+# %% ../../nbs/training/batches.ipynb #95419a93
 Rows = NDArray[np.int64]  # positions of sentences
 
 
@@ -42,11 +42,11 @@ class Examples:
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
-        return np.array([len(self.windows.rows[i]) for i in self.windows.first])
+        return np.array([len(row) for row in self.windows.first_rows])
 
     def batch(self, rows: Rows, classifier: Classifier) -> Batch:
         "The sentences at `rows`, ready for `classifier`."
-        inputs = classifier.inputs([self.windows.rows[i] for i in self.windows.first[rows]])
+        inputs = classifier.inputs([self.windows.first_rows[i] for i in rows])
         targets = self.targets if self.soft is None else self.soft
         return Batch(*inputs, torch.from_numpy(targets[rows]).to(classifier.head.bias))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['start_head', 'examples', 'learn']
 
-# %% ../../nbs/training/learn.ipynb #d4db02f7
+# %% ../../nbs/training/learn.ipynb #ca60edb9
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from ..models.adapter import masked_mean
 from ..models.build import new_classifier
 from ..models.classifier import Classifier, member_logits
 from ..models.hardware import Hardware
+from ..models.members import blended
 from ..models.ngrams import NGrams
 from ..recipes.settings import Recipe
 from ..tagging.folder import Manifest
@@ -49,13 +50,13 @@ def examples(corpus: Corpus, tokenizer: Tokenizer, recipe: Recipe) -> Examples:
     "`corpus`, tokenised for the loop."
     return Examples(tokenize(tokenizer, corpus.texts, recipe.model.max_length), corpus.targets)
 
-# %% ../../nbs/training/learn.ipynb #1fa70168
+# %% ../../nbs/training/learn.ipynb #7247d4c8
 def _calibrate(
     members: NDArray, gold: NDArray, counts: NDArray, blend: NDArray, discount: float
 ) -> tuple[NDArray, NDArray]:
     "The blend, drawn toward `blend`, and the thresholds."
     blend = fit_blend(members, gold, counts, blend)
-    thresholds = fit_thresholds(expit((members * blend[:, None]).sum(0)), gold)
+    thresholds = fit_thresholds(expit(blended(members, blend)), gold)
     return blend, favour_rare(thresholds, counts, discount)
 
 
@@ -79,7 +80,7 @@ def _decide(
     classifier.blend.copy_(torch.from_numpy(blend))
     return thresholds
 
-# %% ../../nbs/training/learn.ipynb #14ec0c6d
+# %% ../../nbs/training/learn.ipynb #30c14a14
 def _lessons(
     recipe: Recipe, corpus: Corpus, distilled: Distilled | None, start: Start | None
 ) -> tuple[Corpus, NDArray[np.float32] | None]:
@@ -94,7 +95,7 @@ def _lessons(
 
 
 def _ngrams(seen: Examples, most: int, start: Start | None) -> NGrams:
-    rows = [seen.windows.rows[i] for i in seen.windows.first]
+    rows = seen.windows.first_rows
     if start and (old := start.tagger.classifier.ngrams):
         return continue_ngrams(old, start.tagger.manifest.sentences, rows, seen.targets, start.judged, most)
     return fit_ngrams(rows, seen.targets, most)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENTLE', 'continued_recipe', 'joined_labels', 'Start']
 
-# %% ../../nbs/training/start.ipynb #da828ca3
+# %% ../../nbs/training/start.ipynb #6e3209dd
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -20,6 +20,7 @@ from ..data.corpus import Corpus, Label, LabelIndex
 from ..data.errors import UserError, log
 from ..data.tokens import tokenize
 from ..models.classifier import Classifier, member_logits
+from ..models.members import blended
 from ..models.pretrained import Transformer
 from ..recipes.resolve import resolve
 from ..recipes.settings import Recipe
@@ -55,7 +56,7 @@ def joined_labels(first: Sequence[Label], more: Sequence[Label]) -> tuple[Label,
             labels[k] = replace(labels[k], description=description, examples=examples)
     return tuple(labels)
 
-# %% ../../nbs/training/start.ipynb #b6c1b680
+# %% ../../nbs/training/start.ipynb #fe51a79e
 @dataclass(frozen=True)
 class Start:
     "The tagger that training continues from."
@@ -106,7 +107,7 @@ class Start:
         members = member_logits(
             old.classifier, tokenize(old.tokenizer, corpus.texts, old.classifier.settings.max_length)
         )
-        decided = expit((members * old.classifier.blend.cpu().numpy()[:, None]).sum(0)) >= old.thresholds
+        decided = expit(blended(members, old.classifier.blend.cpu().numpy())) >= old.thresholds
         gaps = ~(corpus.targets | self.judged & (np.arange(len(corpus)) < gold)[:, None])[:, :size]
         targets, soft = corpus.targets.copy(), corpus.targets.astype(np.float32)
         targets[:, :size][gaps] = decided[gaps]
