@@ -67,6 +67,7 @@ website:
               - models/heads.ipynb
               - models/lora.ipynb
               - models/ngrams.ipynb
+              - models/lookup.ipynb
               - models/members.ipynb
               - models/hardware.ipynb
               - models/build.ipynb

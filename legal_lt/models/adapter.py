@@ -5,15 +5,21 @@
 # %% auto #0
 __all__ = ['masked_mean', 'MultiScale', 'MultiScaleAdapter']
 
-# %% ../../nbs/models/adapter.ipynb #37a2c29a
+# %% ../../nbs/models/adapter.ipynb #a28e2260
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/models/adapter.ipynb #95650767
+# %% ../../nbs/models/adapter.ipynb #a751ac61
 def masked_mean(hidden: Tensor, mask: Tensor) -> Tensor:
     "The mean over real tokens: [batch, tokens, width] → [batch, width]."
     weights = (mask / mask.sum(1, keepdim=True)).to(hidden.dtype)
     return (weights[:, None] @ hidden)[:, 0]
+
+
+def _turned(conv: Any, image: Tensor) -> Tensor:
+    return nn.functional.conv2d(image, conv.weight.transpose(2, 3), conv.bias, 1, conv.padding[::-1], 1, conv.groups)
 
 
 class MultiScale(nn.Module):
@@ -27,6 +33,9 @@ class MultiScale(nn.Module):
         )
 
     def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        if torch.onnx.is_in_onnx_export():  # ONNX Runtime is four times as fast along a row as down a column
+            row = (hidden * mask[..., None]).unsqueeze(1).permute(0, 3, 1, 2)  # [batch, width, 1, tokens]
+            return torch.cat([_turned(branch, row).permute(0, 2, 3, 1) for branch in self.branches], -1).squeeze(1)
         image = (hidden * mask[..., None]).unsqueeze(2).permute(0, 3, 1, 2)  # [batch, width, tokens, 1]
         return torch.cat([branch(image).permute(0, 2, 3, 1) for branch in self.branches], -1).squeeze(2)
 

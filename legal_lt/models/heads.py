@@ -48,19 +48,21 @@ class LastToken(Head):
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:
         return hidden.take_along_dim((mask.sum(1) - 1)[:, None, None], 1)
 
-# %% ../../nbs/models/heads.ipynb #e0dc59e9
+# %% ../../nbs/models/heads.ipynb #ffef49a9
 def _without_padding(values: Tensor, mask: Tensor) -> Tensor:
     return values + (~mask[..., None] * -1e4).to(values.dtype)  # an addition costs nothing on the way back
 
 
 def _strongest(values: Tensor, mask: Tensor) -> Tensor:
+    if torch.onnx.is_in_onnx_export():  # there, a pooling's size cannot follow the input's
+        return _without_padding(values, mask).amax(1, keepdim=True)
     image = _without_padding(values, mask).unsqueeze(2).permute(0, 3, 1, 2)  # pooling is vectorised; `max` is not
     return nn.functional.max_pool2d(image, (values.shape[1], 1)).permute(0, 2, 3, 1).squeeze(2)
 
 
 def attend(scores: Tensor, hidden: Tensor, mask: Tensor) -> Tensor:
     "For each label, the tokens averaged by the softmax of `scores` [batch, tokens, labels]."
-    return _without_padding(scores, mask).mT.softmax(-1).to(hidden.dtype) @ hidden
+    return _without_padding(scores, mask).transpose(1, 2).softmax(-1).to(hidden.dtype) @ hidden
 
 
 class LabelAttention(Head):
@@ -93,7 +95,7 @@ class Lsan(Head):
         alpha, beta = self.trust_own(own).sigmoid(), self.trust_named(named).sigmoid()
         return (alpha * own + beta * named) / (alpha + beta + 1e-6)
 
-# %% ../../nbs/models/heads.ipynb #bc707269
+# %% ../../nbs/models/heads.ipynb #14b7577f
 class TextCnn(Head):
     "Convolutions over 3, 4 and 5 tokens, with max pooling."
 
@@ -102,8 +104,8 @@ class TextCnn(Head):
         self.filters = nn.ModuleList(nn.Conv1d(width, 100, k, padding=k // 2) for k in (3, 4, 5))
 
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:
-        channels = (hidden * mask[..., None]).mT
-        found = torch.cat([conv(channels)[..., : mask.shape[1]] for conv in self.filters], 1).mT.relu()
+        channels = (hidden * mask[..., None]).transpose(1, 2)
+        found = torch.cat([conv(channels)[..., : mask.shape[1]] for conv in self.filters], 1).transpose(1, 2).relu()
         return _strongest(found, mask)
 
 

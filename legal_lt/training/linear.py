@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COST', 'MOST_WEIGHTS', 'STIFFNESS', 'fit_ngrams', 'continue_ngrams']
 
-# %% ../../nbs/training/linear.ipynb #c8bd003a
+# %% ../../nbs/training/linear.ipynb #8122718f
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
@@ -17,7 +17,8 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from ..models.ngrams import NGrams, find_ngrams, hashed_ngrams, weighted
+from ..models.lookup import find_ngrams, hashed_ngrams, weighted
+from ..models.ngrams import NGrams
 
 # %% ../../nbs/training/linear.ipynb #3f563a0f
 COST = 2
