@@ -61,6 +61,7 @@ website:
             contents:
               - models/classifier.ipynb
               - models/pretrained.ipynb
+              - models/dropout.ipynb
               - models/light.ipynb
               - models/embeddings.ipynb
               - models/adapter.ipynb

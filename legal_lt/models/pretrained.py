@@ -6,7 +6,7 @@
 __all__ = ['BackboneError', 'pin', 'load_config', 'is_decoder', 'longest_input', 'load_tokenizer', 'load_weights', 'blank',
            'Transformer']
 
-# %% ../../nbs/models/pretrained.ipynb #a9899819
+# %% ../../nbs/models/pretrained.ipynb #ee117914
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +24,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from ..data.errors import UserError
 from ..data.files import local_path
 from ..data.tokens import WIDTH_STEP, with_normalising
+from .dropout import use_quick_dropout
 
 # %% ../../nbs/models/pretrained.ipynb #17310773
 class BackboneError(UserError):
@@ -130,7 +131,7 @@ def blank(config: Any, dtype: torch.dtype = torch.float32) -> Any:
     "A model of this configuration, with random weights."
     return AutoModel.from_config(config, dtype=dtype, trust_remote_code=False)
 
-# %% ../../nbs/models/pretrained.ipynb #58e9e902
+# %% ../../nbs/models/pretrained.ipynb #fab9af3e
 class Transformer(nn.Module):
     "Token ids → [batch, tokens, width]."
 
@@ -138,6 +139,7 @@ class Transformer(nn.Module):
         super().__init__()
         if getattr(model, "pooler", None) is not None:
             model.pooler = None  # our heads do the pooling
+        use_quick_dropout(model)
         self.model, self.width = model, model.config.hidden_size
         self.checkpoint_above = checkpoint_above if model.supports_gradient_checkpointing else None
         self.checkpointing = False

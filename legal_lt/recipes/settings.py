@@ -61,7 +61,7 @@ class Model:
         "The pretrained model that the backbone is, or takes its embeddings from. Empty while that is left open."
         return self.backbone.partition(":")[2] if self.is_light or self.backbone == "encoder" else self.backbone
 
-# %% ../../nbs/recipes/settings.ipynb #779db40e
+# %% ../../nbs/recipes/settings.ipynb #0cf64183
 @dataclass(frozen=True)
 class Loss:
     "bce, pos_weight, class_balanced or asl."
@@ -94,6 +94,7 @@ class Sampler:
 
     repeat_below: Share = 0  # repeat the sentences of labels whose frequency is under this
     negatives: Annotated[float, Meta(gt=0, le=1)] = 1  # the share of sentences with no label that an epoch draws
+    portion: Annotated[float, Meta(gt=0, le=1)] = 1  # the share of all sentences that an epoch draws
     min_steps: Whole = 0  # go through a small corpus several times, to give an epoch this many steps
 
 

@@ -9,7 +9,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'OTHER
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../nbs/study/experiments.ipynb #684ed158
+# %% ../../nbs/study/experiments.ipynb #7fbd2362
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -57,6 +57,7 @@ METHODS: dict[str, Method] = {
     "class-balanced": Method("class-balanced", "bml", axes={"loss.beta": (0.9, 0.99, 0.999)}),
     "asl": Method("asl", "bml", axes={"loss.gamma_negative": (2, 4), "loss.gamma_positive": (0, 1)}),
     "bml": Method("bml", "bml", axes={"weighting.meta_lr": (1e-4, 5e-4, 1e-3, 0.05), "stages.0.epochs": (1, 2)}),
+    "bml-light": Method("bml", "light"),
     "bml-encoder": Method("bml", "encoder"),
     "adapter-only": Method("bce", "bml", {"adapter": True}, tuned_as="bce"),
     "meta-only-random": _bml({"adapter": False, **_RANDOM}),
@@ -92,7 +93,7 @@ METHODS: dict[str, Method] = {
     **{f"fast-{name}": Method("fast", settings=_PLAIN | changed) for name, changed in FAST_CHANGES.items()},
 }
 
-# %% ../../nbs/study/experiments.ipynb #ca5fa368
+# %% ../../nbs/study/experiments.ipynb #b0f25a2a
 DOMAINS = ("divorce", "labor", "loan")
 TASKS = (*DOMAINS, "lawllm", "unfair-tos", "paddle")
 OTHER_TASKS = {  # data and protocol; a domain's are the profile's CAIL set and `cail`
@@ -120,7 +121,7 @@ def _of(methods: str, tasks: tuple[str, ...] = ("lawllm",), **options: Any) -> E
 _TWINS = ("divorce", "labor")
 _MAIN = _of("bce asl bml pos-weight class-balanced lsan ren", DOMAINS)
 EXPERIMENTS: dict[str, Experiment] = {
-    "bml-against-svm": _of("svm svm-refit bml", DOMAINS),
+    "bml-against-svm": _of("svm svm-refit bml-light", DOMAINS),
     "fast": _of("svm svm-refit fast", TASKS),
     "best": _of("svm svm-refit best", ("lawllm", "unfair-tos")),
     "best-ablation": Experiment(tuple(f"best-{name}" for name in BEST_CHANGES), ("lawllm", "unfair-tos")),

@@ -23,11 +23,13 @@ from .experiments import DOMAINS, EXPERIMENTS, METHODS, OTHER_TASKS, Experiment,
 from .profiles import PROFILES, Family, Profile, grid
 from .records import Job, Record, read_records
 
-# %% ../../nbs/study/plan.ipynb #75ca5d61
+# %% ../../nbs/study/plan.ipynb #34fc11a5
 def _shortened(recipe: Recipe, length: float) -> Recipe:
     stages = recipe.stages
     if len(stages) > 2 and all(stage.epochs == 1 for stage in stages):
-        return replace(recipe, stages=stages[: max(2, round(len(stages) * length))])
+        turns = max(4, round(len(stages) * length))  # with fewer, nothing alternates: so each turn gets shorter
+        sampler = replace(stages[0].sampler, portion=min(1, round(len(stages) * length / turns, 2)))
+        return replace(recipe, stages=tuple(replace(stage, sampler=sampler) for stage in stages[:turns]))
     return replace(
         recipe, stages=tuple(replace(stage, epochs=max(1, round(stage.epochs * length))) for stage in stages)
     )

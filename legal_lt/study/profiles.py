@@ -40,19 +40,24 @@ class Profile:
     ablation_seeds: int = 1
     own_axes: bool = False
 
-# %% ../../nbs/study/profiles.ipynb #57936953
+# %% ../../nbs/study/profiles.ipynb #7a77903d
 BERT = "google-bert/bert-base-chinese"
-_SMALL_LORA = {"search": {"lr": (1e-3, 2e-3)}, "tuned_on": "lawllm", "settings": {"lora.nf4": False}}
+_SMALL_LORA = {
+    "search": {"lr": (1e-3, 2e-3)},
+    "tuned_on": "lawllm",
+    "settings": {"lora.nf4": False, "checkpoint_above": None},
+}
 
 PROFILES = {
     "cpu": Profile(
         "cpu",
         {
-            "bml": Family("light", search={"lr": (3e-3, 8e-3)}),
+            "bml": Family("light", length=0.6, settings={"width": 128}, search={"lr": (3e-3, 8e-3)}),
+            "light": Family("light", settings={"lr": 3e-3}),
             "encoder": Family(BERT, layers=3, length=0.4, settings={"lr": 1e-4}),
             "memory": Family(BERT, layers=2, length=0.1),
-            "lora": Family(BERT, layers=2, length=2 / 3, **_SMALL_LORA),  # type: ignore[arg-type]
-            "cut": Family(layers=2, length=2 / 3, search={"lr": (1e-4, 1e-3)}, tuned_on="lawllm"),
+            "lora": Family(BERT, layers=2, length=1 / 3, **_SMALL_LORA),  # type: ignore[arg-type]
+            "cut": Family(layers=2, length=1 / 3, search={"lr": (1e-4, 1e-3)}, tuned_on="lawllm"),
             "textcnn": Family(search={"lr": (1e-3, 3e-3)}, tuned_on="lawllm"),
         },
     ),

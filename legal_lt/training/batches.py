@@ -50,14 +50,14 @@ class Examples:
         targets = self.targets if self.soft is None else self.soft
         return Batch(*inputs, torch.from_numpy(targets[rows]).to(classifier.head.bias))
 
-# %% ../../nbs/training/batches.ipynb #f462ae82
+# %% ../../nbs/training/batches.ipynb #7892a176
 def epoch_rows(targets: NDArray[np.bool_], sampler: Sampler, batch_size: int, rng: np.random.Generator) -> Rows:
     "The sentences of one epoch, with repeats."
     factor = np.sqrt(sampler.repeat_below * len(targets) / np.maximum(targets.sum(0), 1))
     repeats = np.where(targets.any(1), 1.0, sampler.negatives)
     rows, columns = targets.nonzero()
     np.maximum.at(repeats, rows, factor[columns])
-    repeats *= max(1, sampler.min_steps * batch_size / repeats.sum())
+    repeats *= max(sampler.portion, sampler.min_steps * batch_size / repeats.sum(), min(1, batch_size / repeats.sum()))
     return np.repeat(np.arange(len(targets)), (repeats + rng.random(len(targets))).astype(int))
 
 # %% ../../nbs/training/batches.ipynb #c4c51443

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['HYPERGRADIENTS', 'Step', 'exact', 'head_only']
 
-# %% ../../nbs/training/hypergradient.ipynb #186e2b45
+# %% ../../nbs/training/hypergradient.ipynb #94db5ca1
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.autograd import forward_ad
 from torch.func import functional_call
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -36,24 +37,41 @@ def _slopes(step: Step, logits: Tensor) -> Tensor:
     logits = logits.detach().requires_grad_()
     return torch.autograd.grad(step.loss(logits, step.batch.targets).sum() / len(logits), logits)[0]
 
-# %% ../../nbs/training/hypergradient.ipynb #ae080b98
+# %% ../../nbs/training/hypergradient.ipynb #b87319c2
+def _logit_change(model: Classifier, batch: Batch, direction: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+    "The logits, and how they change as the parameters move along `direction`."
+    trained = {name: model.get_parameter(name) for name in direction}
+    with sdpa_kernel(SDPBackend.MATH):
+        if model.settings.lora and model.settings.lora.nf4:
+            logits = model(batch.ids, batch.mask).logits
+            probe = torch.zeros_like(logits, requires_grad=True)
+            gradient = torch.autograd.grad(logits, list(trained.values()), probe, create_graph=True)
+            return logits, torch.autograd.grad(gradient, probe, list(direction.values()))[0]
+        with torch.no_grad(), forward_ad.dual_level():
+            dual = {name: forward_ad.make_dual(value.detach(), direction[name]) for name, value in trained.items()}
+            logits, change = forward_ad.unpack_dual(functional_call(model, dual, (batch.ids, batch.mask)).logits)
+            assert change is not None
+            return logits, change
+
+
 def exact(step: Step, meta: Batch, weights: Tensor) -> Tensor:
     "The hypergradient at `weights` through every trained parameter: [batch, labels]."
     model, was_training = step.classifier, step.classifier.training
     trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
     model.eval()
-    with sdpa_kernel(SDPBackend.MATH):
+    virtual = dict(trained)
+    if weights.any():  # sample-wise weighting starts from zero, where the virtual step goes nowhere
         logits = model(step.batch.ids, step.batch.mask).logits
-    slopes = _slopes(step, logits)
-    upstream = (weights * slopes).requires_grad_()
-    found = torch.autograd.grad(logits, list(trained.values()), upstream, create_graph=True, allow_unused=True)
-    gradient = {name: value for name, value in zip(trained, found, strict=True) if value is not None}
-    virtual = {name: (trained[name] - step.lr * value).detach().requires_grad_() for name, value in gradient.items()}
+        found = torch.autograd.grad(logits, list(trained.values()), weights * _slopes(step, logits), allow_unused=True)
+        for name, gradient in zip(trained, found, strict=True):
+            if gradient is not None:
+                virtual[name] = nn.Parameter(trained[name].detach() - step.lr * gradient)
     meta_loss = bce(functional_call(model, virtual, (meta.ids, meta.mask)).logits, meta.targets).sum(1).mean()
-    meta_gradient = torch.autograd.grad(meta_loss, list(virtual.values()))
-    (logit_change,) = torch.autograd.grad(list(gradient.values()), upstream, meta_gradient)
+    found = torch.autograd.grad(meta_loss, list(virtual.values()), allow_unused=True)
+    direction = {name: gradient for name, gradient in zip(virtual, found, strict=True) if gradient is not None}
+    logits, change = _logit_change(model, step.batch, direction)
     model.train(was_training)
-    return -step.lr * slopes * logit_change
+    return -step.lr * _slopes(step, logits) * change
 
 # %% ../../nbs/training/hypergradient.ipynb #f6bb0c0a
 def head_only(step: Step, meta: Batch, weights: Tensor) -> Tensor:
