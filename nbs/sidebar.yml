@@ -70,6 +70,7 @@ website:
               - models/ngrams.ipynb
               - models/lookup.ipynb
               - models/members.ipynb
+              - models/graph.ipynb
               - models/hardware.ipynb
               - models/build.ipynb
           - section: Tagging
@@ -77,6 +78,8 @@ website:
               - tagging/tagger.ipynb
               - tagging/tagged.ipynb
               - tagging/folder.ipynb
+              - tagging/network.ipynb
+              - tagging/engine.ipynb
               - tagging/card.ipynb
               - tagging/batch.ipynb
               - tagging/output.ipynb

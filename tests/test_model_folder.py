@@ -16,7 +16,7 @@ import tiny
 from tiny import quick
 
 from legal_lt import Tagger, UserError
-from legal_lt.tagging.folder import CARD, FILES, FORMAT, HISTORY, MANIFEST, TOKENIZER, WEIGHTS
+from legal_lt.tagging.folder import CARD, FILES, FORMAT, GRAPH, HISTORY, MANIFEST, TOKENIZER, WEIGHTS
 from legal_lt.training.loop import StageRun
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -49,9 +49,9 @@ def edit_manifest(folder, **changes):
     (folder / MANIFEST).write_text(json.dumps(json.loads((folder / MANIFEST).read_bytes()) | changes))
 
 
-def test_a_folder_is_safetensors_json_and_a_card_with_no_training_sentence(folder):
+def test_a_folder_is_safetensors_json_a_graph_and_a_card_with_no_training_sentence(folder):
     assert sorted(path.name for path in folder.iterdir()) == sorted(FILES)
-    assert {path.suffix for path in folder.iterdir()} == {".safetensors", ".json", ".md"}
+    assert {path.suffix for path in folder.iterdir()} == {".safetensors", ".json", ".onnx", ".md"}
     assert not any(text.encode() in data for text in tiny.few().texts for data in contents(folder).values())
     manifest = Tagger.load(folder).manifest
     assert (manifest.format, manifest.labels, manifest.sentences) == (FORMAT, tiny.sample().labels, 32)
@@ -115,7 +115,7 @@ def test_another_model_is_kept(backbone, folder, no_training):
 @pytest.mark.parametrize("options", [{"seed": 0}, {"seed": 1, "overwrite": True}])
 def test_a_model_is_replaced_by_the_same_command_or_on_request(backbone, folder, options):
     tagger = quick("bce", backbone("light"), out=folder, **options)
-    assert np.array_equal(Tagger.load(folder).predict_proba(TEXTS), tagger.predict_proba(TEXTS))
+    np.testing.assert_allclose(Tagger.load(folder).predict_proba(TEXTS), tagger.predict_proba(TEXTS), atol=1e-5)
     assert list(folder.parent.iterdir()) == [folder]
 
 
@@ -161,6 +161,7 @@ def test_a_manifest_that_does_not_fit(folder, changes, message):
 
 
 def test_a_saved_architecture_that_transformers_does_not_know(folder):
+    (folder / GRAPH).unlink()
     edit_manifest(folder, transformer={"model_type": "from-the-future"})
     with pytest.raises(UserError, match=r"from-the-future.*Upgrade transformers"):
         Tagger.load(folder)

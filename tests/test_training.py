@@ -44,7 +44,7 @@ def test_every_recipe_trains_saves_and_loads(backbone, tmp_path, name):
     assert [epoch["stage"] for epoch in tagger.history["epochs"]] == stages
     probabilities, loaded = tagger.predict_proba(TEXTS), Tagger.load(tmp_path / "m")
     assert np.ptp(probabilities, axis=0).min() > 0
-    assert np.array_equal(loaded.predict_proba(TEXTS), probabilities)
+    np.testing.assert_allclose(loaded.predict_proba(TEXTS), probabilities, rtol=0, atol=1e-5 if model.is_light else 0)
     assert (loaded.manifest.recipe, loaded.history) == (tagger.manifest.recipe, tagger.history)
 
 

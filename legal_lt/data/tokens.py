@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['WIDTH_STEP', 'with_normalising', 'Windows', 'tokenize', 'pad', 'passes']
 
-# %% ../../nbs/data/tokens.ipynb #d008594c
+# %% ../../nbs/data/tokens.ipynb #e1f451a5
+import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Regex, Tokenizer, normalizers
+from tokenizers import Regex, Tokenizer, normalizers, pre_tokenizers
 
 # %% ../../nbs/data/tokens.ipynb #b97ee2a2
 def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
@@ -30,7 +32,40 @@ def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
     tokenizer.no_truncation()
     return tokenizer
 
-# %% ../../nbs/data/tokens.ipynb #3c53f5dc
+# %% ../../nbs/data/tokens.ipynb #59704eb9
+_ALONE = "\u4e00-\u9fff，。、；：！？（）《》“”"  # none of these combines with a neighbour under NFKC
+_PIECE = re.compile(f"[{_ALONE}]|[^ {_ALONE}]+")
+
+
+class _Pieces(dict[str, list[int]]):
+    "The ids of the pieces that a tokenizer has met."
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self.tokenizer, probe = tokenizer, tokenizer.encode("一")
+        at = probe.sequence_ids.index(0)
+        self.before, self.after = probe.ids[:at], probe.ids[at + 1 :]  # the special tokens
+
+    def __missing__(self, piece: str) -> list[int]:
+        if len(self) > 2**16:  # there is no end to numbers and names
+            self.clear()
+        ids = self.tokenizer.encode(piece, add_special_tokens=False).ids
+        if len(piece) <= 32:
+            self[piece] = ids
+        return ids
+
+    def row(self, text: str) -> list[int]:
+        return [*self.before, *chain.from_iterable(map(self.__getitem__, _PIECE.findall(text))), *self.after]
+
+
+@lru_cache(maxsize=4)
+def _pieces(tokenizer: Tokenizer) -> _Pieces | None:
+    if not (tokenizer.normalizer and isinstance(tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)):
+        return None
+    last = json.loads(tokenizer.normalizer.__getstate__()).get("normalizers", [{}])[-1]  # the tokenizer's own
+    only_special = all(token.special for token in tokenizer.get_added_tokens_decoder().values())
+    return _Pieces(tokenizer) if last.get("handle_chinese_chars") and only_special else None
+
+# %% ../../nbs/data/tokens.ipynb #770fc4c7
 @dataclass(frozen=True)
 class Windows:
     "Token ids, one row a window. A sentence's windows are consecutive."
@@ -44,27 +79,36 @@ class Windows:
         return [self.rows[i] for i in self.first]
 
 
-def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Windows:
-    "The windows of `texts`, of at most `max_length` tokens each."
-    tokenizer.encode_special_tokens = True  # "[SEP]" in a sentence is text
+def _windows(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Iterator[list[list[int]]]:
     room = max_length - tokenizer.num_special_tokens_to_add(False)
-    rows: list[list[int]] = []
-    first = []
     for whole in tokenizer.encode_batch_fast(list(texts), add_special_tokens=False):
-        first.append(len(rows))
         whole.truncate(room, stride=room // 4)
         whole = tokenizer.post_process(whole)
-        rows += [window.ids or [0] for window in (whole, *whole.overflowing)]  # a blank still needs a row
+        yield [window.ids or [0] for window in (whole, *whole.overflowing)]  # a blank still needs a row
+
+
+def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Windows:
+    "The windows of `texts`, of at most `max_length` tokens each."
+    if not tokenizer.encode_special_tokens:
+        tokenizer.encode_special_tokens = True  # "[SEP]" in a sentence is text
+    pieces = _pieces(tokenizer)
+    quick = [row if pieces is not None and len(row := pieces.row(text)) <= max_length else None for text in texts]
+    others = _windows(tokenizer, [text for text, row in zip(texts, quick, strict=True) if not row], max_length)
+    rows: list[list[int]] = []
+    first = []
+    for known in quick:
+        first.append(len(rows))
+        rows += [known] if known else next(others)
     return Windows(rows, np.array(first, np.int64))
 
-# %% ../../nbs/data/tokens.ipynb #1cea9e3d
+# %% ../../nbs/data/tokens.ipynb #dcec5155
 WIDTH_STEP = 8
 
 
-def pad(rows: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def pad(rows: Sequence[Sequence[int]], step: int = WIDTH_STEP) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     "Ids and a mask of the real ones, both [rows, width]."
     lengths = np.array([len(row) for row in rows])
-    mask = np.arange(-(-lengths.max() // WIDTH_STEP) * WIDTH_STEP) < lengths[:, None]
+    mask = np.arange(-(-lengths.max() // step) * step) < lengths[:, None]
     ids = np.zeros(mask.shape, np.int64)
     ids[mask] = np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum())
     return ids, mask

@@ -34,7 +34,7 @@ def output_layer(features: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     "Logits, [batch, labels], in the precision of `weight` even under autocast."
     return (features * weight).sum(-1) + bias
 
-# %% ../../nbs/models/heads.ipynb #79c7bfcd
+# %% ../../nbs/models/heads.ipynb #f7ba4f9f
 class FirstToken(Head):
     "The `[CLS]` token."
 
@@ -46,7 +46,7 @@ class LastToken(Head):
     "The last real token: the only one of a decoder's that has read the whole sentence."
 
     def pool(self, hidden: Tensor, mask: Tensor) -> Tensor:
-        return hidden.take_along_dim((mask.sum(1) - 1)[:, None, None], 1)
+        return hidden.gather(1, (mask.sum(1) - 1)[:, None, None].expand(-1, 1, hidden.shape[2]))
 
 # %% ../../nbs/models/heads.ipynb #ffef49a9
 def _without_padding(values: Tensor, mask: Tensor) -> Tensor:

@@ -5,20 +5,19 @@
 # %% auto #0
 __all__ = ['CHUNK', 'Tagger']
 
-# %% ../../nbs/tagging/tagger.ipynb #80217873
-from collections import Counter
+# %% ../../nbs/tagging/tagger.ipynb #77ecae66
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
 from ..data.corpus import Label
@@ -26,17 +25,18 @@ from ..data.document import Document
 from ..data.errors import UserError
 from ..data.files import PathLike, local_path
 from ..data.judgment import JUDGMENT_SUFFIXES, parse_judgment, read_judgment
-from ..data.tokens import tokenize
-from ..models.classifier import Classifier, predict_logits
-from ..models.hardware import Hardware
-from ..models.light import Light
+from ..data.tokens import Windows, tokenize
 from . import folder as files
 from .card import model_card
+from .engine import Engine
 from .evidence import Explained, explain
 from .folder import Manifest, find_model, read_manifest, staged_folder
 from .tagged import Tagged
 
-# %% ../../nbs/tagging/tagger.ipynb #b3bf4562
+if TYPE_CHECKING:
+    from legal_lt.models.classifier import Classifier
+
+# %% ../../nbs/tagging/tagger.ipynb #9c113656
 CHUNK = 4096  # sentences that are tokenised and sorted together
 
 
@@ -46,8 +46,9 @@ class Tagger:
 
     manifest: Manifest
     tokenizer: Tokenizer
-    classifier: Classifier
+    network: "Classifier | Engine"
     history: dict[str, Any] = field(default_factory=dict)
+    device: str | None = None  # for a classifier that is built later
 
     def __repr__(self) -> str:
         return f"Tagger({self.manifest.recipe.name!r} on {self.manifest.data!r}, {len(self.labels)} labels)"
@@ -60,14 +61,32 @@ class Tagger:
     def thresholds(self) -> NDArray[np.float32]:
         return np.array(self.manifest.thresholds, np.float32)
 
+    @property
+    def classifier(self) -> "Classifier":
+        "The torch model. Once it is handed out it does the scoring, so that a change to it counts."
+        if isinstance(self.network, Engine):
+            from legal_lt.tagging.network import saved_classifier
+
+            tensors = self.network.tensors
+            self.network = saved_classifier(self.manifest, self.tokenizer, tensors, self.device, "This model")
+        return self.network
+
+    def _probabilities(self, texts: Iterator[str]) -> Iterator[NDArray[np.float32]]:
+        "The probabilities of `texts`, a chunk at a time."
+        parts = iter(lambda: list(islice(texts, CHUNK)), [])
+        chunks = (tokenize(self.tokenizer, part, self.manifest.recipe.model.max_length) for part in parts)
+        if isinstance(network := self.network, Engine):
+            logits = network.logits(chunks)
+        else:
+            from legal_lt.models.classifier import predict_logits
+
+            logits = (predict_logits(network, windows) for windows in chunks)
+        return (np.exp(-np.logaddexp(0, -each)) for each in logits)
+
     def predict_proba(self, sentences: Iterable[str]) -> NDArray[np.float32]:
         "Probabilities, [sentences, labels], with columns in the order of `labels`."
-        texts = _texts(sentences)
-        logits = np.empty((len(texts), len(self.labels)), np.float32)
-        for at in range(0, len(texts), CHUNK):
-            windows = tokenize(self.tokenizer, texts[at : at + CHUNK], self.manifest.recipe.model.max_length)
-            logits[at : at + CHUNK] = predict_logits(self.classifier, windows)
-        return np.exp(-np.logaddexp(0, -logits))
+        none = np.empty((0, len(self.labels)), np.float32)
+        return np.concatenate([none, *self._probabilities(iter(_texts(sentences)))])
 
     def predict(self, sentences: Iterable[str]) -> list[list[str]]:
         "Each sentence's label ids."
@@ -80,14 +99,21 @@ class Tagger:
 
     def tag_all(self, documents: Iterable[Document]) -> Iterator[Tagged]:
         "Score many documents, in their order. `read_documents` makes them from files and folders."
+        read: deque[Document] = deque()  # scoring reads ahead of what is given back
+
+        def texts() -> Iterator[str]:
+            for document in documents:
+                read.append(document)
+                yield from (sentence.text for sentence in document.sentences)
+
         seen: Counter[str] = Counter()
-        for chunk in _chunks(documents):
-            scores = self.predict_proba([sentence.text for document in chunk for sentence in document.sentences])
-            thresholds, at = self.thresholds, 0
-            for document in chunk:
-                size = len(document.sentences)
-                yield Tagged(document, self.labels, scores[at : at + size], thresholds, seen[document.id])
-                at += size
+        thresholds, scores = self.thresholds, self.predict_proba([])
+        for more in chain(self._probabilities(texts()), [scores]):  # and once more, in case there was no sentence
+            scores = np.concatenate([scores, more])
+            while read and (size := len(read[0].sentences)) <= len(scores):
+                document = read.popleft()
+                yield Tagged(document, self.labels, scores[:size], thresholds, seen[document.id])
+                scores = scores[size:]
                 if document.text is None:
                     seen[document.id] += size
 
@@ -97,33 +123,48 @@ class Tagger:
 
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         "Write the model folder."
-        state = {name: tensor.cpu().contiguous() for name, tensor in self.classifier.own_state().items()}
         with staged_folder(folder, overwrite, self.manifest.fingerprint) as draft:
-            (draft / files.WEIGHTS).write_bytes(save(state))
-            (draft / files.TOKENIZER).write_text(self.tokenizer.to_str(), "utf-8")
-            (draft / files.MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)))
-            (draft / files.HISTORY).write_bytes(msgspec.json.encode(self.history))
-            (draft / files.CARD).write_text(model_card(self.manifest), "utf-8")
+            self.write(draft)
+
+    def write(self, draft: Path) -> None:
+        "Write the files into an empty folder, without the care that `save` takes."
+        if isinstance(self.network, Engine):
+            (draft / files.WEIGHTS).write_bytes(save(dict(self.network.tensors)))
+            (draft / files.GRAPH).write_bytes(self.network.graph)
+        else:
+            from legal_lt.tagging.network import write_network
+
+            write_network(self.network, self.manifest, draft)
+        manifest = replace(self.manifest, format=files.FORMAT)
+        (draft / files.TOKENIZER).write_text(self.tokenizer.to_str(), "utf-8")
+        (draft / files.MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+        (draft / files.HISTORY).write_bytes(msgspec.json.encode(self.history))
+        (draft / files.CARD).write_text(model_card(manifest), "utf-8")
 
     @classmethod
     def load(cls, model: PathLike, device: str | None = None) -> "Tagger":
-        "Load a model folder, a bundled tagger or a Hub id, onto a GPU if there is one."
+        """Load a model folder, a bundled tagger or a Hub id.
+
+        Unless a `device` is named, one with a graph runs on the CPU, and any other on a GPU if there is one.
+        """
         folder = find_model(model)
-        manifest, hardware = read_manifest(folder), Hardware.detect(device=device)
+        manifest = read_manifest(folder)
+        has_graph = manifest.exported == "int8" or (folder / files.GRAPH).exists()
         try:
-            state = load_file(folder / files.WEIGHTS)
+            tensors = load_file(folder / files.WEIGHTS)
             history = msgspec.json.decode((folder / files.HISTORY).read_bytes())
             tokenizer = Tokenizer.from_buffer((folder / files.TOKENIZER).read_bytes())
+            graph = (folder / files.GRAPH).read_bytes() if has_graph else b""
         except (OSError, ValueError, SafetensorError) as error:
             raise UserError(f"The model folder {folder} is incomplete or damaged: {error}") from None
-        classifier = Classifier(_backbone(manifest, tokenizer, hardware), manifest.recipe.model, len(manifest.labels))
-        try:
-            classifier.load_own_state(state)
-        except UserError as error:
-            raise UserError(f"The model folder {folder} is damaged: {error}.") from None
-        return cls(manifest, tokenizer, classifier.to(hardware.device).eval(), history)
+        name = f"The model folder {folder}"
+        if has_graph and device in (None, "cpu"):
+            return cls(manifest, tokenizer, _engine(graph, tensors, len(manifest.labels), name), history, device)
+        from legal_lt.tagging.network import saved_classifier
 
-# %% ../../nbs/tagging/tagger.ipynb #70a2ce67
+        return cls(manifest, tokenizer, saved_classifier(manifest, tokenizer, tensors, device, name), history)
+
+# %% ../../nbs/tagging/tagger.ipynb #893ba818
 def _texts(sentences: Iterable[str]) -> list[str]:
     if isinstance(sentences, str):
         raise UserError("Give a list of sentences. For the text of a whole judgment, use `tag`.")
@@ -142,21 +183,13 @@ def _document(judgment: str | Path | Document) -> Document:
     return read_judgment(str(judgment), local_path(judgment).read_bytes())
 
 
-def _chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    chunk, size = [], 0
-    for document in documents:
-        chunk.append(document)
-        size += len(document.sentences)
-        if size >= CHUNK:
-            yield chunk
-            chunk, size = [], 0
-    yield chunk
-
-
-def _backbone(manifest: Manifest, tokenizer: Tokenizer, hardware: Hardware) -> torch.nn.Module:
-    settings = manifest.recipe.model
-    if manifest.transformer is None:
-        return Light(torch.zeros(tokenizer.get_vocab_size(), settings.width), settings)
-    from legal_lt.models.build import saved_transformer  # light models do without transformers
-
-    return saved_transformer(manifest.recipe, manifest.transformer, hardware)
+def _engine(graph: bytes, tensors: dict[str, NDArray], labels: int, name: str) -> Engine:
+    try:
+        engine = Engine(graph, tensors)
+        (probe,) = engine.logits([Windows([[0]], np.array([0]))])
+    except Exception as error:  # ONNX Runtime's errors have no nearer base class
+        reason = str(error).partition("\n")[0]
+        raise UserError(f"{name} is damaged: its {files.GRAPH} does not run on its weights ({reason}).") from None
+    if probe.shape[1] != labels:
+        raise UserError(f"{name} is damaged: the weights do not fit the labels in {files.MANIFEST}.")
+    return engine
