@@ -71,6 +71,7 @@ website:
               - models/lookup.ipynb
               - models/members.ipynb
               - models/graph.ipynb
+              - models/int8.ipynb
               - models/hardware.ipynb
               - models/build.ipynb
           - section: Tagging
@@ -80,6 +81,7 @@ website:
               - tagging/folder.ipynb
               - tagging/network.ipynb
               - tagging/engine.ipynb
+              - tagging/export.ipynb
               - tagging/card.ipynb
               - tagging/batch.ipynb
               - tagging/output.ipynb
@@ -157,6 +159,7 @@ website:
               - cli/evaluate.ipynb
               - cli/inspect.ipynb
               - cli/review.ipynb
+              - cli/export.ipynb
               - cli/reproduce.ipynb
       - text: Contributing
         href: contributing.md

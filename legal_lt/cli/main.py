@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['app', 'main']
 
-# %% ../../nbs/cli/main.ipynb #2bccf068
+# %% ../../nbs/cli/main.ipynb #d967c2f3
 import sys
 
 from typer import Typer
 
-from . import evaluate, inspect, reproduce, review, tag, train
+from . import evaluate, export, inspect, reproduce, review, tag, train
 from ..data.errors import UserError, show_messages
 
-# %% ../../nbs/cli/main.ipynb #8d78f15e
+# %% ../../nbs/cli/main.ipynb #42455a16
 app = Typer(
     name="legal-lt",
     help="Find legal elements in court judgments.",
@@ -26,6 +26,7 @@ app.command()(tag.tag)
 app.command()(evaluate.evaluate)
 app.command()(inspect.inspect)
 app.command()(review.review)
+app.command()(export.export)
 app.command()(train.split)
 app.command()(reproduce.reproduce)
 app.command()(reproduce.bench)

@@ -28,12 +28,14 @@ from ..tagging.folder import Manifest
 from ..tagging.tagger import Tagger
 from .teacher import column_of
 
-# %% ../../nbs/training/start.ipynb #a63b817e
+# %% ../../nbs/training/start.ipynb #d37dff06
 GENTLE = 0.1
 
 
 def continued_recipe(manifest: Manifest, **options: Any) -> Recipe:
     "The recipe that goes on from a tagger with this `manifest`, under the user's `options` for `resolve`."
+    if manifest.exported:
+        raise UserError("An export cannot be trained further. Give --from the model that it was exported from.")
     old = manifest.recipe
     rates = {group: rate for stage in old.stages for group, rate in stage.rates.items()}
     lr = old.stages[-1].lr * (1 if manifest.continued_from else GENTLE)
