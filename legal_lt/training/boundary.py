@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['tail_labels', 'boundary_scores', 'choose_meta_set']
 
-# %% ../../nbs/training/boundary.ipynb #3096ba9f
+# %% ../../nbs/training/boundary.ipynb #8f6f5621
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from ..metrics.scores import buckets
 from ..recipes.settings import Weighting
+from .losses import cross_entropy
 
-# %% ../../nbs/training/boundary.ipynb #8b8afcd1
+# %% ../../nbs/training/boundary.ipynb #7b9c8b85
 def tail_labels(targets: NDArray[np.bool_]) -> NDArray[np.int64]:
     "The columns of the rarest fifth of the labels that occur."
     present = np.flatnonzero(targets.any(0))
@@ -24,7 +25,7 @@ def boundary_scores(logits: NDArray[np.float32], targets: NDArray[np.bool_]) -> 
     "The three scores of each sentence."
     tail = targets[:, tail_labels(targets)]
     return {
-        "loss": np.logaddexp(0, np.where(targets, -logits, logits)).sum(1),
+        "loss": cross_entropy(logits, targets).sum(1),
         "uncertainty": (1 - 2 * np.abs(expit(logits) - 0.5)).mean(1),
         "tail": (tail / tail.sum(0)).sum(1),
     }

@@ -50,7 +50,7 @@ def examples(corpus: Corpus, tokenizer: Tokenizer, recipe: Recipe) -> Examples:
     "`corpus`, tokenised for the loop."
     return Examples(tokenize(tokenizer, corpus.texts, recipe.model.max_length), corpus.targets)
 
-# %% ../../nbs/training/learn.ipynb #7247d4c8
+# %% ../../nbs/training/learn.ipynb #bf9f5801
 def _calibrate(
     members: NDArray, gold: NDArray, counts: NDArray, blend: NDArray, discount: float
 ) -> tuple[NDArray, NDArray]:
@@ -64,7 +64,7 @@ def _decide(
     classifier: Classifier, dev: Examples | None, counts: NDArray, start: Start | None, discount: float
 ) -> NDArray:
     "Set the classifier's blend, and return the thresholds."
-    blend, thresholds = default_blend(classifier.ngrams is not None, len(counts)), np.full(len(counts), 0.5)
+    blend, thresholds = default_blend(classifier.ngrams is not None, counts), np.full(len(counts), 0.5)
     if start:
         old = len(start.tagger.labels)
         blend[:, :old], thresholds[:old] = start.tagger.classifier.blend.cpu().numpy(), start.tagger.manifest.thresholds
@@ -80,7 +80,7 @@ def _decide(
     classifier.blend.copy_(torch.from_numpy(blend))
     return thresholds
 
-# %% ../../nbs/training/learn.ipynb #30c14a14
+# %% ../../nbs/training/learn.ipynb #2e5aef60
 def _lessons(
     recipe: Recipe, corpus: Corpus, distilled: Distilled | None, start: Start | None
 ) -> tuple[Corpus, NDArray[np.float32] | None]:
@@ -130,7 +130,8 @@ def learn(
     end = fit(classifier, recipe, seen, held, checkpoint)
     if recipe.model.ngrams:
         classifier.ngrams = _ngrams(seen, recipe.model.ngrams, start)
-    thresholds = _decide(classifier, held if recipe.calibrate else None, corpus.counts, start, recipe.rare_discount)
+    learnt = corpus.counts + (distilled.corpus.counts if distilled else 0)
+    thresholds = _decide(classifier, held if recipe.calibrate else None, learnt, start, recipe.rare_discount)
     manifest = Manifest(
         labels=corpus.labels,
         thresholds=tuple(thresholds.tolist()),
