@@ -84,18 +84,12 @@ website:
               - tagging/export.ipynb
               - tagging/card.ipynb
               - tagging/batch.ipynb
-              - tagging/stream.ipynb
-              - tagging/journal.ipynb
-              - tagging/shards.ipynb
-              - tagging/cluster.ipynb
               - tagging/output.ipynb
               - tagging/terminal.ipynb
               - tagging/lines.ipynb
               - tagging/cases.ipynb
               - tagging/rows.ipynb
               - tagging/sheets.ipynb
-              - tagging/workbook.ipynb
-              - tagging/parquet.ipynb
               - tagging/report.ipynb
               - tagging/evidence.ipynb
               - tagging/page.ipynb
@@ -120,6 +114,8 @@ website:
               - training/start.ipynb
               - training/calibration.ipynb
               - training/optimizers.ipynb
+              - training/muon.ipynb
+              - training/processes.ipynb
               - training/progress.ipynb
               - training/checkpoint.ipynb
           - section: Review
@@ -155,7 +151,6 @@ website:
               - study/benchmarks.ipynb
               - study/peers.ipynb
               - study/review_benchmarks.ipynb
-              - study/everyday.ipynb
               - study/bundle.ipynb
           - section: Command line
             contents:

@@ -49,7 +49,7 @@ def _settle_memory(config: Any, recipe: Recipe, hardware: Hardware) -> Recipe:
         )
     return recipe
 
-# %% ../../nbs/models/build.ipynb #f67a97a3
+# %% ../../nbs/models/build.ipynb #b6a02407
 def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
     "`recipe` with nothing left open."
     model = recipe.model
@@ -64,7 +64,7 @@ def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
         )
         head = "last" if pretrained.is_decoder(config) else "mean"
     model = replace(model, revision=revision, head=head if model.head == "auto" else model.head)
-    optimizer = "paged_adamw_8bit" if model.lora and model.lora.nf4 else "adamw"
+    optimizer = "muon" if model.is_light else "paged_adamw_8bit" if model.lora and model.lora.nf4 else "adamw"
     chosen = {f"stages.{i}.optimizer": optimizer for i, stage in enumerate(recipe.stages) if stage.optimizer == "auto"}
     recipe = change(replace(recipe, model=model), chosen | {"precision": hardware.precision})
     log.info(f"Training {recipe.name} on {hardware}: {model.backbone}, {model.head} head.")

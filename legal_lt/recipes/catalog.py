@@ -10,13 +10,15 @@ from dataclasses import replace
 
 from .settings import Lora, Loss, Model, Recipe, Sampler, Stage, Weighting
 
-# %% ../../nbs/recipes/catalog.ipynb #3ab2d403
+# %% ../../nbs/recipes/catalog.ipynb #5776b747
 MACBERT = Model("hfl/chinese-macbert-base")
 RANDOM_META_SET = Weighting(scores=(), coverage=0)
 
 _WARM_UP = Stage("warm-up", epochs=1, loss=Loss("asl"), decay=False, monitor=None)
+_SIGNED = Weighting("signed", hypergradient="head", interval=2, scores=(), share=0.02, coverage=3)
 _BML = [
     Recipe("bml", replace(MACBERT, adapter=True), (_WARM_UP, Stage(epochs=9, weighting=Weighting("label")))),
+    Recipe("bml-signed", replace(MACBERT, adapter=True), (_WARM_UP, Stage(epochs=9, weighting=_SIGNED))),
     Recipe("bce", MACBERT, (Stage(),)),
     Recipe("pos-weight", MACBERT, (Stage(loss=Loss("pos_weight")),)),
     Recipe("class-balanced", MACBERT, (Stage(loss=Loss("class_balanced")),)),
@@ -52,12 +54,12 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #5b79bdaa
+# %% ../../nbs/recipes/catalog.ipynb #298d8ca2
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _FAST = Recipe(
     "fast",
     Model("light", ngrams=2**18),
-    (Stage(epochs=6, lr=5e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
+    (Stage(epochs=6, lr=5e-3, optimizer="auto", weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
     label_text=True,
     calibrate=True,
     rare_discount=10,

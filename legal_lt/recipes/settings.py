@@ -61,7 +61,7 @@ class Model:
         "The pretrained model that the backbone is, or takes its embeddings from. Empty while that is left open."
         return self.backbone.partition(":")[2] if self.is_light or self.backbone == "encoder" else self.backbone
 
-# %% ../../nbs/recipes/settings.ipynb #0cf64183
+# %% ../../nbs/recipes/settings.ipynb #fc7b0b8e
 @dataclass(frozen=True)
 class Loss:
     "bce, pos_weight, class_balanced or asl."
@@ -75,7 +75,7 @@ class Loss:
 
 @dataclass(frozen=True)
 class Weighting:
-    "Loss weights that are learnt from a meta-set: none, label or sample."
+    "Loss weights that are learnt from a meta-set: none, label, signed or sample."
 
     name: str = "none"
     hypergradient: Literal["exact", "head"] = "exact"
@@ -108,7 +108,7 @@ class Stage:
     rates: dict[Group, Positive] = field(default_factory=lambda: {"backbone": 1, "head": 1})  # trained, at lr × this
     batch_size: Count = 32  # sentences in a step
     pass_tokens: Count = 8192  # a batch that pads to more is accumulated over several passes
-    optimizer: Literal["adamw", "paged_adamw_8bit", "auto"] = "adamw"  # auto: paged with NF4
+    optimizer: Literal["adamw", "muon", "paged_adamw_8bit", "auto"] = "adamw"  # auto: muon if light, paged with NF4
     weight_decay: Amount = 0.01
     warmup_steps: Whole = 30
     decay: bool = True  # the rate falls linearly to zero

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QWEN3_4B', 'BENCHMARKS', 'meta_overhead', 'lora_throughput', 'fast_training', 'bench']
 
-# %% ../../nbs/study/benchmarks.ipynb #ba5a2b83
+# %% ../../nbs/study/benchmarks.ipynb #6a5daa77
 import gc
 import tempfile
 import time
@@ -27,7 +27,6 @@ from ..data.protocols import split
 from ..data.tokens import tokenize
 from ..models.hardware import Hardware
 from ..models.pretrained import blank, load_tokenizer
-from .everyday import everyday
 from .machine import code_commit, describe, peak_memory
 from .peers import stock_classifier, stock_qlora, trainer_seconds
 from .profiles import BERT
@@ -113,14 +112,13 @@ def fast_training(hardware: Hardware, data: str = "cail2019/divorce", backbone: 
     peer = trainer_seconds(stock_classifier(backbone, len(corpus.labels)), backbone, _rows(backbone, few), few)
     return {"sentences": len(corpus), "seconds": {"fast": ours, "bert_epoch": peer * len(corpus) / len(few)}}
 
-# %% ../../nbs/study/benchmarks.ipynb #cee7d1b3
+# %% ../../nbs/study/benchmarks.ipynb #4061eaf6
 BENCHMARKS: dict[str, Callable[[Hardware], dict[str, Any]]] = {
     "meta-overhead": meta_overhead,
     "lora-throughput": lora_throughput,
     "fast-training": fast_training,
     "review-errors": review_errors,
     "review-picks": review_picks,
-    "everyday": everyday,
 }
 
 

@@ -9,7 +9,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'OTHER
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../nbs/study/experiments.ipynb #7fbd2362
+# %% ../../nbs/study/experiments.ipynb #380d33e7
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -34,9 +34,14 @@ _RANDOM = {"stages.main.weighting.scores": (), "stages.main.weighting.coverage":
 _PROJECTIONS = {"attention": "query,key,value,output", "ffn": "gate,up,down", "query-value": "query,value"}
 _RATE_PAIRS = {"2-2": (2 / 3, 2), "3-3": (1, 3), "1-1": (1 / 3, 1)}  # the paper's rates in 1e-4, against its 3-1
 
-_PLAIN: dict[str, Any] = {"refit": False, "rare_discount": 0}  # without a refit, all share the protocol's dev part
+_PLAIN: dict[str, Any] = {
+    "refit": False,
+    "rare_discount": 0,
+    "optimizer": "adamw",
+}  # without a refit, all share the protocol's dev part
 FAST_CHANGES: dict[str, dict[str, Any]] = {
     "no-refit": {},
+    "muon": {"optimizer": "muon"},
     "rare-discount": {"rare_discount": 10},
     "no-label-text": {"label_text": False},
     "no-ngrams": {"ngrams": 0},
@@ -57,6 +62,7 @@ METHODS: dict[str, Method] = {
     "class-balanced": Method("class-balanced", "bml", axes={"loss.beta": (0.9, 0.99, 0.999)}),
     "asl": Method("asl", "bml", axes={"loss.gamma_negative": (2, 4), "loss.gamma_positive": (0, 1)}),
     "bml": Method("bml", "bml", axes={"weighting.meta_lr": (1e-4, 5e-4, 1e-3, 0.05), "stages.0.epochs": (1, 2)}),
+    "bml-signed": Method("bml-signed", "bml"),
     "bml-light": Method("bml", "light"),
     "bml-encoder": Method("bml", "encoder"),
     "adapter-only": Method("bce", "bml", {"adapter": True}, tuned_as="bce"),
@@ -87,13 +93,15 @@ METHODS: dict[str, Method] = {
     # Our own
     "fast": Method("fast"),
     # The extra sentences all have a label, so every negative is kept; few n-grams are, to fit in the wheel.
-    "bundled-divorce": Method("fast", settings=_PLAIN | {"sampler.negatives": 1, "epochs": 4, "ngrams": 45_000}),
+    "bundled-divorce": Method(
+        "fast", settings={"refit": False, "rare_discount": 0, "sampler.negatives": 1, "epochs": 4, "ngrams": 45_000}
+    ),
     "best": Method("best"),
     **{f"best-{name}": Method("best", settings=changed) for name, changed in BEST_CHANGES.items()},
     **{f"fast-{name}": Method("fast", settings=_PLAIN | changed) for name, changed in FAST_CHANGES.items()},
 }
 
-# %% ../../nbs/study/experiments.ipynb #b0f25a2a
+# %% ../../nbs/study/experiments.ipynb #1819d21b
 DOMAINS = ("divorce", "labor", "loan")
 TASKS = (*DOMAINS, "lawllm", "unfair-tos", "paddle")
 OTHER_TASKS = {  # data and protocol; a domain's are the profile's CAIL set and `cail`
@@ -128,6 +136,7 @@ EXPERIMENTS: dict[str, Experiment] = {
     "fast-ablation": Experiment(tuple(f"fast-{name}" for name in FAST_CHANGES), ("lawllm", "unfair-tos", "loan")),
     "bundled-divorce": _of("bundled-divorce", ("divorce-with-extra",)),
     "bml-tail": _of("bce asl bml", ("divorce",)),
+    "bml-signed": _of("asl bml bml-signed", ("divorce",)),
     "bml-encoder": _of("bml-encoder", ("labor",), runs=1),
     "bml-table-3": _MAIN,
     "bml-table-4": _MAIN,

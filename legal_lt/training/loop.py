@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Run', 'dev_scores', 'StageRun', 'check_parts', 'fit']
 
-# %% ../../nbs/training/loop.ipynb #5f1557e5
+# %% ../../nbs/training/loop.ipynb #8a02d953
 import math
 import time
 from dataclasses import asdict, dataclass
@@ -25,12 +25,13 @@ from ..recipes.settings import Recipe
 from .batches import Examples, Rows, epoch_rows, length_batches
 from .checkpoint import Checkpoint
 from .hypergradient import Step
-from .losses import LOSSES
+from .losses import LOSSES, cross_entropy
 from .optimizers import learning_rate, make_optimizer
+from .processes import add_up, from_first, own_share, rank
 from .progress import Display, Meter, Position, display
 from .weighting import WEIGHTINGS
 
-# %% ../../nbs/training/loop.ipynb #3fd2d1ee
+# %% ../../nbs/training/loop.ipynb #ed222b3e
 @dataclass
 class Run:
     "What all the stages of a run share."
@@ -48,7 +49,7 @@ class Run:
         "The generator for one place in this stage. It seeds dropout too."
         rng = np.random.default_rng([self.recipe.seed, self.at.stage, self.at.epoch, *place])
         seed = torch.default_generator.manual_seed if self.classifier.device.type == "cpu" else torch.cuda.manual_seed
-        seed(int(rng.integers(2**62)))
+        seed(int(rng.integers(2**62)) + rank())
         return rng
 
 
@@ -57,24 +58,24 @@ def dev_scores(classifier: Classifier, dev: Examples) -> dict[str, float]:
     logits = predict_logits(classifier, dev.windows)
     counts = confusion(dev.targets, logits >= 0)
     return {
-        "dev_loss": float(np.logaddexp(0, np.where(dev.targets, -logits, logits)).sum(1).mean()),
+        "dev_loss": float(cross_entropy(logits, dev.targets).sum(1).mean()),
         "micro_f1": float(f1(counts.sum(0))),
         "macro_f1": float(f1(counts).mean()),
         "avg_f1": float(avg_f1(counts)),
     }
 
-# %% ../../nbs/training/loop.ipynb #91f5284a
+# %% ../../nbs/training/loop.ipynb #193b43f9
 class StageRun:
     "One stage, from its first step to its best weights."
 
     def __init__(self, run: Run) -> None:
         self.run, self.stage, model = run, run.recipe.stages[run.at.stage], run.classifier
         model.run_only({group for stage in run.recipe.stages[: run.at.stage + 1] for group in stage.rates})
-        groups = model.train_only(self.stage.rates)
-        self.trained = [parameter for group in groups for parameter in group["params"]]
+        optimizer = make_optimizer(model, self.stage, run.recipe.precision)
+        self.trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
         if run.at.stage:
             run.accelerator.free_memory()  # else it keeps earlier optimisers, and unscales fp16 gradients once for each
-        self.optimizer = run.accelerator.prepare(make_optimizer(groups, self.stage))
+        self.optimizer = run.accelerator.prepare(optimizer)
         self.loss = LOSSES[self.stage.loss.name](
             self.stage.loss, torch.from_numpy(run.train.targets).to(model.head.bias)
         )
@@ -87,13 +88,15 @@ class StageRun:
     def step(self, rows: Rows, lr: float) -> None:
         run, model = self.run, self.run.classifier
         rng, total = run.rng(1, run.at.batch), torch.zeros((), device=model.device)
-        for i, part in enumerate(passes(run.train.lengths[rows], self.stage.pass_tokens)):
-            batch = run.train.batch(rows[part], model)
+        own, counts = own_share(rows)
+        for i, part in enumerate(passes(run.train.lengths[own], self.stage.pass_tokens)):
+            batch = run.train.batch(own[part], model)
             output = model(batch.ids, batch.mask)
             weights = self.weighting(Step(model, batch, output, self.loss, lr), rng, None if i else run.at.step)
-            loss = (weights * self.loss(output.logits, batch.targets)).sum() / len(rows)
+            loss = (weights * self.loss(output.logits, batch.targets)).sum() * counts / len(rows)
             run.accelerator.backward(loss)
             total += loss.detach()
+        add_up([total, *(parameter.grad for parameter in self.trained if parameter.grad is not None)])
         run.accelerator.clip_grad_norm_(self.trained, 1.0)
         self.meter.add(total, model.head.weight.grad)
         for group in self.optimizer.param_groups:
@@ -107,7 +110,7 @@ class StageRun:
             self.weighting.begin_epoch(at.epoch, run.rng(2))
         rng = run.rng(3)
         rows = epoch_rows(run.train.targets, stage.sampler, stage.batch_size, rng)
-        batches = length_batches(rows, run.train.lengths, stage.batch_size, rng)
+        batches = length_batches(self.weighting.allowed(rows), run.train.lengths, stage.batch_size, rng)
         earlier = sum(before.epochs for before in run.recipe.stages[: at.stage])
         run.classifier.train()
         for rows in batches[at.batch :]:
@@ -139,7 +142,7 @@ class StageRun:
         }
         message = f"{stage.name} {at.epoch}/{stage.epochs}: loss {loss:.3f}"
         if run.dev:
-            entry |= dev_scores(run.classifier, run.dev)
+            entry |= from_first(dev_scores(run.classifier, run.dev))
             message += f", dev Micro-F1 {entry['micro_f1']:.3f}, Macro-F1 {entry['macro_f1']:.3f}"
         if run.dev and stage.monitor:
             standing = [entry[stage.monitor], -entry["dev_loss"]]
@@ -172,7 +175,7 @@ class StageRun:
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
 
-# %% ../../nbs/training/loop.ipynb #226a3081
+# %% ../../nbs/training/loop.ipynb #e90b7692
 def check_parts(recipe: Recipe) -> None:
     "Refuse an unknown loss or weighting now, not when its stage begins."
     for stage in recipe.stages:
@@ -188,11 +191,10 @@ def fit(
     AcceleratorState._reset_state(True)  # precision is set once for each process, unless reset, as the Trainer does
     precision = recipe.precision if recipe.precision in ("bf16", "fp16") else "no"
     accelerator = Accelerator(mixed_precision=precision, cpu=classifier.device.type == "cpu")
-    if accelerator.num_processes > 1:
-        raise UserError("Training runs in one process. Start it without `accelerate launch` or `torchrun`.")
-    accelerator.prepare_model(classifier, device_placement=False)
+    accelerator.prepare_model(classifier, device_placement=False, evaluation_mode=True)  # autocast, and no wrapper
+    classifier.load_own_state(from_first(classifier.own_state()))
     checkpoint = checkpoint or Checkpoint()
-    saved = checkpoint.load()
+    saved = from_first(checkpoint.load())
     with display(sum(stage.epochs for stage in recipe.stages)) as shown:
         run = Run(
             classifier, recipe, train, dev, accelerator, checkpoint, shown, Position(**saved["at"] if saved else {})

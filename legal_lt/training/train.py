@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['train']
 
-# %% ../../nbs/training/train.ipynb #21486659
+# %% ../../nbs/training/train.ipynb #07a414ca
 import hashlib
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -35,6 +36,7 @@ from ..tagging.tagger import Tagger
 from .checkpoint import Checkpoint
 from .learn import learn
 from .loop import check_parts
+from .processes import from_first, join, rank
 from .start import Start, continued_recipe
 from .teacher import Distilled, distil, open_tagger
 
@@ -86,7 +88,7 @@ def _fingerprint(recipe: Recipe, parts: list[Corpus], distilled: Distilled | Non
     described += [start.tagger.manifest, start.judged.tolist()] if start else []
     return hashlib.sha256(msgspec.json.encode(described)).hexdigest()[:16]
 
-# %% ../../nbs/training/train.ipynb #3190b098
+# %% ../../nbs/training/train.ipynb #5fac8724
 def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
     k = np.flatnonzero(start.judged) if start else np.arange(len(dev.labels))  # the labels that have gold
     predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
@@ -127,6 +129,10 @@ def train(
     The other arguments are those of `resolve` and `load_corpus`.
     """
     show_messages()
+    join()
+    if rank():  # the first process speaks and saves for all
+        log.setLevel(logging.ERROR)
+        out = None
     if (teacher is None) != (unlabelled is None):
         raise UserError("--teacher and --unlabelled go together: a tagger, and the text that it is to label.")
     if start is not None and recipe is not None:
@@ -174,4 +180,5 @@ def train(
         first.remove()
         second.remove()
         log.info(f"Saved to {out}.")
+    from_first(None)  # no process goes on before the model is saved
     return tagger
