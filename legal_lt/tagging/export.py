@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DRIFT', 'MOST_LOSS', 'merged', 'Check', 'compare', 'export']
 
-# %% ../../nbs/tagging/export.ipynb #af0c0a16
+# %% ../../nbs/tagging/export.ipynb #01aa53a5
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,11 +21,12 @@ from ..data.corpus import Label
 from ..data.errors import UserError
 from ..data.files import PathLike, local_path
 from ..data.load import load_corpus
+from ..data.tokens import tokenize
 from ..metrics.scores import avg_f1, confusion
 from ..models.classifier import Classifier
 from ..models.graph import pointing_into, trace
 from ..models.hardware import Hardware
-from ..models.int8 import quantise
+from ..models.int8 import input_peaks, quantise
 from .engine import Engine
 from .folder import WEIGHTS, Manifest, find_model, staged_folder
 from .network import arrays, blank_classifier
@@ -90,7 +91,7 @@ def compare(manifest: Manifest, before: NDArray, after: NDArray, gold: NDArray |
     scores = None if gold is None else (float(avg_f1(confusion(gold, was))), float(avg_f1(confusion(gold, now))))
     return Check(len(before), int(was.sum()), int((was != now).sum()), by_label, scores)
 
-# %% ../../nbs/tagging/export.ipynb #f170bbb5
+# %% ../../nbs/tagging/export.ipynb #b2b442f7
 def _own_sentences(labels: Sequence[Label]) -> list[str]:
     texts = [text for label in labels for text in (label.title, label.description, *label.examples[:5]) if text]
     return texts + load_corpus("sample/test").texts
@@ -120,7 +121,10 @@ def _write(source: Tagger, manifest: Manifest, draft: Path) -> None:
         except RuntimeError as error:
             reason = str(error).partition("\n")[0]
             raise UserError(f"This network cannot be written as ONNX ({reason}). Use the model as it is.") from None
-        tensors = quantise(graph, tensors) if manifest.exported == "int8" else tensors
+        if manifest.exported == "int8":
+            texts = _own_sentences(source.labels)
+            windows = tokenize(source.tokenizer, texts[:: len(texts) // 24], manifest.recipe.model.max_length)
+            tensors = quantise(graph, tensors, input_peaks(classifier, windows))
         network = Engine(pointing_into(graph, save(tensors), WEIGHTS), tensors)
     replace(source, manifest=manifest, network=network).write(draft)
 
