@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tiny
 
-from legal_lt import Tagger, evaluate, train
+from legal_lt import Tagger, evaluate, export, train
 from legal_lt.models.pretrained import BackboneError
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -40,4 +40,6 @@ def test_a_real_backbone_learns_and_reloads(tmp_path, recipe, backbone, lr, sett
     tagger.save(tmp_path / "m")
     loaded = Tagger.load(tmp_path / "m")
     assert len(loaded.manifest.recipe.model.revision) == 40
+    check = export(loaded, tmp_path / "export", data=test)
+    assert check.changed <= 1 and max(check.drift.values()) < 0.02
     assert np.array_equal(loaded.predict_proba(test.texts[:8]), tagger.predict_proba(test.texts[:8]))

@@ -29,8 +29,13 @@ def quantised(weight: NDArray) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     scale = np.abs(weight).max(1).clip(min=1e-12) / LARGEST_WEIGHT
     return np.ascontiguousarray((weight.T / scale).round(), np.int8), scale
 
-# %% ../../nbs/models/int8.ipynb #0d94c6a0
-_CONSTANTS = {"step": np.float32(1 / 127), "zero": np.uint8(128), "least": np.float32(1e-12), "last": np.int64([-1])}
+# %% ../../nbs/models/int8.ipynb #7bfade30
+_CONSTANTS: dict[str, ArrayLike] = {
+    "step": np.float32(1 / 127),
+    "zero": np.uint8(128),
+    "least": np.float32(1e-12),
+    "last": np.array([-1], np.int64),
+}
 
 
 def _constant(name: str, value: ArrayLike) -> NodeProto:
@@ -89,7 +94,7 @@ def outliers(peaks: NDArray, weights: Sequence[NDArray]) -> NDArray[np.bool_]:
     excess = (sizes / np.median(sizes, 1, keepdims=True).clip(min=1e-12)).max(0)
     return np.isin(np.arange(len(excess)), np.argsort(-excess)[:OUTLIERS]) & (excess.max() > EXTREME)
 
-# %% ../../nbs/models/int8.ipynb #93eb333c
+# %% ../../nbs/models/int8.ipynb #17671cab
 NARROWEST = 32
 
 
@@ -108,7 +113,8 @@ def _prune(graph: GraphProto, nodes: list[NodeProto], tensors: Mapping[str, NDAr
 
 def quantise(model: ModelProto, tensors: Mapping[str, NDArray], peaks: Mapping[str, NDArray]) -> dict[str, NDArray]:
     "Put the linear layers of `model` into int8, and return the tensors that it then needs."
-    graph, new = model.graph, {}
+    graph = model.graph
+    new: dict[str, NDArray] = {}
     wide = {name for name in peaks if min(tensors[name].shape) >= NARROWEST}
     turned = {n.output[0]: n.input[0] for n in graph.node if n.op_type == "Transpose" and n.input[0] in wide}
     linear = [node for node in graph.node if node.op_type == "MatMul" and node.input[1] in turned]

@@ -51,7 +51,7 @@ def merged(source: Tagger, manifest: Manifest) -> Classifier:
     plain.ngrams = source.classifier.ngrams
     return plain.eval()
 
-# %% ../../nbs/tagging/export.ipynb #d6f006bd
+# %% ../../nbs/tagging/export.ipynb #7062e76f
 MOST_DRIFT, MOST_LOSS = 0.1, 0.005
 
 
@@ -85,7 +85,7 @@ class Check:
 
 def compare(manifest: Manifest, before: NDArray, after: NDArray, gold: NDArray | None = None) -> Check:
     "The check of probabilities `after` against those `before`, both [sentences, labels]."
-    was, now = (each >= np.float32(manifest.thresholds) for each in (before, after))
+    was, now = (each >= np.array(manifest.thresholds, np.float32) for each in (before, after))
     drift = np.abs(after - before).sum(0) / before.sum(0).clip(min=1)  # under one positive, a share is only noise
     by_label = dict(zip((label.id for label in manifest.labels), drift.tolist(), strict=True))
     scores = None if gold is None else (float(avg_f1(confusion(gold, was))), float(avg_f1(confusion(gold, now))))
