@@ -76,7 +76,7 @@ def settle(recipe: Recipe, texts: Sequence[str], hardware: Hardware) -> Recipe:
         log.info(f"The frozen weights are in {stored}; the optimiser is {recipe.stages[0].optimizer}{unpaged}.")
     return recipe
 
-# %% ../../nbs/models/build.ipynb #65aa480e
+# %% ../../nbs/models/build.ipynb #1e315884
 def _lora_base(recipe: Recipe, config: Any, hardware: Hardware) -> Any:
     from legal_lt.models.lora import add_lora, load_nf4  # peft takes seconds to import
 
@@ -112,8 +112,6 @@ def new_classifier(recipe: Recipe, labels: int, hardware: Hardware) -> tuple[Cla
             base = _lora_base(recipe, config, hardware)
         else:
             base = pretrained.load_weights(model.source, model.revision, config)
-        if not hardware.is_cuda and hardware.precision == "bf16":
-            base.set_attn_implementation("eager")  # there, the fused kind's backward pass is several times slower
         backbone = pretrained.Transformer(base, model.checkpoint_above)
     return Classifier(backbone, model, labels).to(hardware.device), tokenizer
 

@@ -131,7 +131,7 @@ def blank(config: Any, dtype: torch.dtype = torch.float32) -> Any:
     "A model of this configuration, with random weights."
     return AutoModel.from_config(config, dtype=dtype, trust_remote_code=False)
 
-# %% ../../nbs/models/pretrained.ipynb #fab9af3e
+# %% ../../nbs/models/pretrained.ipynb #747fda15
 class Transformer(nn.Module):
     "Token ids → [batch, tokens, width]."
 
@@ -152,6 +152,16 @@ class Transformer(nn.Module):
             self._checkpoint(ids.numel() > self.checkpoint_above)
         hidden = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
         return hidden.to(torch.promote_types(hidden.dtype, torch.float32))  # a frozen base may be in half precision
+
+    @contextmanager
+    def plain_attention(self) -> Iterator[None]:
+        "For training in bf16 on a CPU, where the fused kind's backward pass is several times slower."
+        usual = self.model.config._attn_implementation
+        self.model.set_attn_implementation("eager")
+        try:
+            yield
+        finally:
+            self.model.set_attn_implementation(usual)
 
     def description(self) -> dict[str, Any]:
         "The configuration as plain data, without where it was loaded from or how it was stored."

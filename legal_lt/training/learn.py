@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['start_head', 'examples', 'learn']
 
-# %% ../../nbs/training/learn.ipynb #ca60edb9
+# %% ../../nbs/training/learn.ipynb #90eceb21
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -80,7 +81,7 @@ def _decide(
     classifier.blend.copy_(torch.from_numpy(blend))
     return thresholds
 
-# %% ../../nbs/training/learn.ipynb #2e5aef60
+# %% ../../nbs/training/learn.ipynb #f5dbe25c
 def _lessons(
     recipe: Recipe, corpus: Corpus, distilled: Distilled | None, start: Start | None
 ) -> tuple[Corpus, NDArray[np.float32] | None]:
@@ -127,7 +128,9 @@ def learn(
             "If their labels rest on the end, split them."
         )
     held = examples(dev, tokenizer, recipe) if dev else None
-    end = fit(classifier, recipe, seen, held, checkpoint)
+    is_plain = not (recipe.model.is_light or hardware.is_cuda) and hardware.precision == "bf16"
+    with classifier.backbone.plain_attention() if is_plain else nullcontext():
+        end = fit(classifier, recipe, seen, held, checkpoint)
     if recipe.model.ngrams:
         classifier.ngrams = _ngrams(seen, recipe.model.ngrams, start)
     learnt = corpus.counts + (distilled.corpus.counts if distilled else 0)
