@@ -19,7 +19,7 @@ from ..data.errors import UserError, log, show_messages
 from .plan import Plan
 from .records import Job, Record, write_record
 
-# %% ../../nbs/study/reproduce.ipynb #f6a135be
+# %% ../../nbs/study/reproduce.ipynb #10a54b2b
 def _work(job: Job, folder: Path) -> Record:
     import torch
 
@@ -35,7 +35,9 @@ def _work(job: Job, folder: Path) -> Record:
 
 def _pool(workers: int) -> ProcessPoolExecutor:
     context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload(["legal_lt.study.job", "transformers.models.bert.modeling_bert"])
+    context.set_forkserver_preload(
+        ["legal_lt.study.job", "legal_lt.models.graph", "transformers.models.bert.modeling_bert"]
+    )
     return ProcessPoolExecutor(workers, context, max_tasks_per_child=1)
 
 

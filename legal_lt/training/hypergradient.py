@@ -37,7 +37,7 @@ def _slopes(step: Step, logits: Tensor) -> Tensor:
     logits = logits.detach().requires_grad_()
     return torch.autograd.grad(step.loss(logits, step.batch.targets).sum() / len(logits), logits)[0]
 
-# %% ../../nbs/training/hypergradient.ipynb #b87319c2
+# %% ../../nbs/training/hypergradient.ipynb #bb298d50
 def _logit_change(model: Classifier, batch: Batch, direction: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
     "The logits, and how they change as the parameters move along `direction`."
     trained = {name: model.get_parameter(name) for name in direction}
@@ -59,7 +59,7 @@ def exact(step: Step, meta: Batch, weights: Tensor) -> Tensor:
     model, was_training = step.classifier, step.classifier.training
     trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
     model.eval()
-    virtual = dict(trained)
+    virtual: dict[str, Tensor] = dict(trained)
     if weights.any():  # sample-wise weighting starts from zero, where the virtual step goes nowhere
         logits = model(step.batch.ids, step.batch.mask).logits
         found = torch.autograd.grad(logits, list(trained.values()), weights * _slopes(step, logits), allow_unused=True)
