@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/models/adapter.ipynb #a751ac61
+# %% ../../nbs/models/adapter.ipynb #61c981ce
 def masked_mean(hidden: Tensor, mask: Tensor) -> Tensor:
     "The mean over real tokens: [batch, tokens, width] → [batch, width]."
     weights = (mask / mask.sum(1, keepdim=True)).to(hidden.dtype)
@@ -34,9 +34,13 @@ class MultiScale(nn.Module):
 
     def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
         if torch.onnx.is_in_onnx_export():  # ONNX Runtime is four times as fast along a row as down a column
-            row = (hidden * mask[..., None]).unsqueeze(1).permute(0, 3, 1, 2)  # [batch, width, 1, tokens]
+            row = (
+                (hidden * mask[..., None].to(hidden.dtype)).unsqueeze(1).permute(0, 3, 1, 2)
+            )  # [batch, width, 1, tokens]
             return torch.cat([_turned(branch, row).permute(0, 2, 3, 1) for branch in self.branches], -1).squeeze(1)
-        image = (hidden * mask[..., None]).unsqueeze(2).permute(0, 3, 1, 2)  # [batch, width, tokens, 1]
+        image = (
+            (hidden * mask[..., None].to(hidden.dtype)).unsqueeze(2).permute(0, 3, 1, 2)
+        )  # [batch, width, tokens, 1]
         return torch.cat([branch(image).permute(0, 2, 3, 1) for branch in self.branches], -1).squeeze(2)
 
 # %% ../../nbs/models/adapter.ipynb #b0eddaa9

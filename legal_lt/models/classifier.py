@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Output', 'group_of', 'Classifier', 'member_logits', 'predict_logits']
 
-# %% ../../nbs/models/classifier.ipynb #da283dec
+# %% ../../nbs/models/classifier.ipynb #7aabd6e2
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,15 +17,15 @@ from torch import Tensor, nn
 from ..data.errors import UserError, choices
 from ..data.tokens import Windows, pad, passes
 from .adapter import MultiScaleAdapter
-from .heads import HEADS, output_layer
+from .heads import HEADS, Features, output_layer
 from .members import blended, sentence_members
 from .ngrams import NGrams
 from ..recipes.settings import Model
 
-# %% ../../nbs/models/classifier.ipynb #5abd1494
+# %% ../../nbs/models/classifier.ipynb #8a96e83a
 class Output(NamedTuple):
     logits: Tensor  # [batch, labels]
-    features: Tensor  # [batch, 1 or labels, features]: what the output layer was given
+    features: Features  # what the output layer was given
 
 
 def group_of(name: str) -> str:
@@ -34,7 +34,7 @@ def group_of(name: str) -> str:
         return "head"
     return name.split(".")[-2] if ".lora_" in name else "backbone"
 
-# %% ../../nbs/models/classifier.ipynb #ff8b5074
+# %% ../../nbs/models/classifier.ipynb #5c874134
 class Classifier(nn.Module):
     "Token ids → one logit a label. `backbone` is a `Light` or a `Transformer`."
 
@@ -57,7 +57,9 @@ class Classifier(nn.Module):
             hidden = self.adapter(hidden, mask)
         features = self.head.pool(hidden, mask)
         if self.training:
-            features = features * self.dropout(torch.ones_like(features[:, :1]))  # one mask serves all labels
+            features = [
+                part * self.dropout(torch.ones_like(part[:, :1])) for part in features
+            ]  # one mask for all labels
         return Output(output_layer(features, self.head.weight, self.head.bias), features)
 
     @property

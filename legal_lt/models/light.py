@@ -21,7 +21,7 @@ def reduce_embeddings(table: Tensor, width: int) -> Tensor:
     reduced = centred @ axes
     return nn.functional.pad(reduced / reduced.std(), (0, width - reduced.shape[1]))
 
-# %% ../../nbs/models/light.ipynb #ad09b4f8
+# %% ../../nbs/models/light.ipynb #f7aeea5f
 STEPS = 16  # the table is frozen and is most of the saved model, so it is kept in bytes, in sixteenths
 
 
@@ -55,7 +55,7 @@ class Light(nn.Module):
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         hidden = self.embed(ids)
         if self.training:
-            hidden = hidden * (torch.rand(*ids.shape, 1, device=ids.device) >= self.token_dropout)
+            hidden = hidden * (torch.rand(*ids.shape, 1, device=ids.device) >= self.token_dropout).to(hidden.dtype)
         for block in self.blocks:
             hidden = block(hidden, mask)
         return hidden

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HYPERGRADIENTS', 'Step', 'exact', 'head_only']
 
-# %% ../../nbs/training/hypergradient.ipynb #94db5ca1
+# %% ../../nbs/training/hypergradient.ipynb #afd3e1be
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from torch.func import functional_call
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..models.classifier import Classifier, Output
-from ..models.heads import output_layer
+from ..models.heads import output_layer, weight_gradient
 from .batches import Batch
 from .losses import LossFunction, bce
 
@@ -73,7 +73,7 @@ def exact(step: Step, meta: Batch, weights: Tensor) -> Tensor:
     model.train(was_training)
     return -step.lr * _slopes(step, logits) * change
 
-# %% ../../nbs/training/hypergradient.ipynb #f6bb0c0a
+# %% ../../nbs/training/hypergradient.ipynb #3b40d393
 def head_only(step: Step, meta: Batch, weights: Tensor) -> Tensor:
     "The hypergradient at `weights` through the output layer alone: [batch, labels]."
     model, was_training = step.classifier, step.classifier.training
@@ -82,10 +82,10 @@ def head_only(step: Step, meta: Batch, weights: Tensor) -> Tensor:
         meta_features = model.eval()(meta.ids, meta.mask).features
         model.train(was_training)
         features, upstream = step.output.features, weights * slopes
-        weight = model.head.weight - step.lr * (upstream[..., None] * features).sum(0)
+        weight = model.head.weight - step.lr * weight_gradient(features, upstream)
         bias = model.head.bias - step.lr * upstream.sum(0)
         errors = (output_layer(meta_features, weight, bias).sigmoid() - meta.targets) / len(meta.targets)
-        return -step.lr * slopes * output_layer(features, (errors[..., None] * meta_features).sum(0), errors.sum(0))
+        return -step.lr * slopes * output_layer(features, weight_gradient(meta_features, errors), errors.sum(0))
 
 
 HYPERGRADIENTS: dict[str, Callable[[Step, Batch, Tensor], Tensor]] = {"exact": exact, "head": head_only}
