@@ -5,7 +5,7 @@ READY := .venv/.ready
 TORCH := torch==2.13.0
 QUARTO_ENV ?= .quarto-env
 
-.PHONY: help setup demo test lint format export taggers docs preview
+.PHONY: help setup demo test lint format export taggers bench docs preview
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
@@ -51,6 +51,12 @@ export: $(READY) ## write legal_lt/ anew from the notebooks, and clean them
 
 taggers: $(READY) ## rebuild the taggers that ship in the package; commit them seldom
 	$(BIN)/legal-lt bundle --out legal_lt/assets/taggers --overwrite
+
+BENCH ?= tagging export encoder-training
+
+bench: $(READY) ## time legal_lt beside its peers, on an idle CPU; BENCH="export" picks some
+	$(BIN)/pip install -q "$(TORCH)" -e ".[bench]"
+	for name in $(BENCH); do CUDA_VISIBLE_DEVICES= $(BIN)/legal-lt bench $$name || exit; done
 
 # conda-forge's Quarto works only with its environment active.
 ifeq ($(shell command -v quarto),)

@@ -149,7 +149,15 @@ website:
               - study/result_figures.ipynb
               - study/claims.ipynb
               - study/benchmarks.ipynb
+              - study/tagging_benchmarks.ipynb
+              - study/training_benchmark.ipynb
+              - study/workload.ipynb
+              - study/stopwatch.ipynb
               - study/peers.ipynb
+              - study/peer_training.ipynb
+              - study/peer_tagging.ipynb
+              - study/speed_tables.ipynb
+              - study/speed_targets.ipynb
               - study/review_benchmarks.ipynb
               - study/bundle.ipynb
           - section: Command line

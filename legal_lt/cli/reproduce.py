@@ -51,10 +51,14 @@ def reproduce(
     if failed:
         raise Exit(1)
 
-# %% ../../nbs/cli/reproduce.ipynb #e1f2a461
+# %% ../../nbs/cli/reproduce.ipynb #61982209
 def bench(
     name: Annotated[
-        str, Argument(help="meta-overhead, lora-throughput, fast-training, review-errors or review-picks.")
+        str,
+        Argument(
+            help="tagging, export, encoder-training, meta-overhead, lora-throughput, fast-training, "
+            "everyday, review-errors or review-picks."
+        ),
     ],
     results: Annotated[Path, Option(metavar="DIR", help="The folder of records.")] = Path("results"),
 ) -> None:

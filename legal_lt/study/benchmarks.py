@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['QWEN3_4B', 'BENCHMARKS', 'meta_overhead', 'lora_throughput', 'fast_training', 'bench']
 
-# %% ../../nbs/study/benchmarks.ipynb #6a5daa77
+# %% ../../nbs/study/benchmarks.ipynb #9ab38815
 import gc
+import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -24,23 +26,20 @@ from ..data.errors import UserError, choices
 from ..data.files import PathLike, staged
 from ..data.load import load_corpus
 from ..data.protocols import split
-from ..data.tokens import tokenize
 from ..models.hardware import Hardware
-from ..models.pretrained import blank, load_tokenizer
+from ..models.pretrained import blank
 from .machine import code_commit, describe, peak_memory
-from .peers import stock_classifier, stock_qlora, trainer_seconds
+from .peers import stock_classifier, stock_qlora, token_rows, trainer_seconds
 from .profiles import BERT
 from .records import rounded
 from .review_benchmarks import review_errors, review_picks
+from .tagging_benchmarks import exported, tagging
+from .training_benchmark import encoder_training
 from ..training.train import train
 
-# %% ../../nbs/study/benchmarks.ipynb #08d53c55
+# %% ../../nbs/study/benchmarks.ipynb #aef799ec
 def _sample(corpus: Corpus, size: int) -> Corpus:
     return corpus.select(np.random.default_rng(0).permutation(len(corpus))[:size])
-
-
-def _rows(source: str, corpus: Corpus) -> list[list[int]]:
-    return tokenize(load_tokenizer(source), corpus.texts, 512).first_rows
 
 
 def _step_seconds(corpus: Corpus, recipe: str, **options: Any) -> float:
@@ -64,7 +63,7 @@ def meta_overhead(
     cost = {name: median(np.divide(seconds[name], seconds["plain"]).tolist()) - 1 for name in ("head", "exact")}
     return model | {"sentences": len(corpus), "seconds": seconds, "meta_step_cost": cost}
 
-# %% ../../nbs/study/benchmarks.ipynb #d751ef18
+# %% ../../nbs/study/benchmarks.ipynb #d1b18ec9
 QWEN3_4B = {
     "hidden_size": 2560,
     "intermediate_size": 9728,
@@ -83,8 +82,12 @@ def lora_throughput(
         with hardware.device:
             blank(transformers.Qwen3Config(**shape, tie_word_embeddings=True), torch.bfloat16).save_pretrained(folder)
         transformers.AutoTokenizer.from_pretrained(BERT).save_pretrained(folder)
-        rows = _rows(folder, corpus)
-        paper = {"per_device_train_batch_size": 4, "gradient_accumulation_steps": 2, "optim": "paged_adamw_8bit"}
+        rows = token_rows(folder, corpus)
+        paper: dict[str, Any] = {
+            "per_device_train_batch_size": 4,
+            "gradient_accumulation_steps": 2,
+            "optim": "paged_adamw_8bit",
+        }
 
         def peer(checkpointing: bool) -> float:
             model = stock_qlora(folder, len(corpus.labels), checkpointing)
@@ -101,7 +104,7 @@ def lora_throughput(
                 speed[name] = sum(map(len, rows)) / run()
     return {"sentences": len(corpus), "tokens_per_second": speed, "peak_bytes": peak}
 
-# %% ../../nbs/study/benchmarks.ipynb #9fd699a2
+# %% ../../nbs/study/benchmarks.ipynb #b85c5ffe
 def fast_training(hardware: Hardware, data: str = "cail2019/divorce", backbone: str = BERT) -> dict[str, Any]:
     "Seconds for each."
     corpus = load_corpus(data)
@@ -109,11 +112,17 @@ def fast_training(hardware: Hardware, data: str = "cail2019/divorce", backbone: 
     began = time.perf_counter()
     train(corpus)
     ours, few = time.perf_counter() - began, _sample(corpus, 160)
-    peer = trainer_seconds(stock_classifier(backbone, len(corpus.labels)), backbone, _rows(backbone, few), few)
+    peer = trainer_seconds(stock_classifier(backbone, len(corpus.labels)), backbone, token_rows(backbone, few), few)
     return {"sentences": len(corpus), "seconds": {"fast": ours, "bert_epoch": peer * len(corpus) / len(few)}}
 
-# %% ../../nbs/study/benchmarks.ipynb #4061eaf6
+# %% ../../nbs/study/benchmarks.ipynb #a02d005c
+_ON_CPU: dict[str, Callable[[Hardware], dict[str, Any]]] = {
+    "tagging": tagging,
+    "export": exported,
+    "encoder-training": encoder_training,
+}
 BENCHMARKS: dict[str, Callable[[Hardware], dict[str, Any]]] = {
+    **_ON_CPU,
     "meta-overhead": meta_overhead,
     "lora-throughput": lora_throughput,
     "fast-training": fast_training,
@@ -127,7 +136,11 @@ def bench(name: str, results: PathLike = "results") -> Path:
     if name not in BENCHMARKS:
         raise UserError(f"There is no benchmark {name!r}. {choices(name, BENCHMARKS)}")
     hardware = Hardware.detect()
-    record = rounded(BENCHMARKS[name](hardware)) | {"hardware": describe(hardware), "commit": code_commit()}
+    if name in _ON_CPU and hardware.is_cuda:  # some sides would take the GPU, and others not
+        raise UserError(f"This benchmark is for a CPU. Hide the GPU: CUDA_VISIBLE_DEVICES= legal-lt bench {name}")
+    with redirect_stdout(sys.stderr):  # some peers print their progress
+        found = BENCHMARKS[name](hardware)
+    record = rounded(found) | {"hardware": describe(hardware), "commit": code_commit()}
     path = Path(results, "gpu" if hardware.is_cuda else "cpu", "benchmarks", f"{name}.json")
     with staged(path, overwrite=True) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
