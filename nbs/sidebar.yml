@@ -84,12 +84,18 @@ website:
               - tagging/export.ipynb
               - tagging/card.ipynb
               - tagging/batch.ipynb
+              - tagging/stream.ipynb
+              - tagging/journal.ipynb
+              - tagging/shards.ipynb
+              - tagging/cluster.ipynb
               - tagging/output.ipynb
               - tagging/terminal.ipynb
               - tagging/lines.ipynb
               - tagging/cases.ipynb
               - tagging/rows.ipynb
               - tagging/sheets.ipynb
+              - tagging/workbook.ipynb
+              - tagging/parquet.ipynb
               - tagging/report.ipynb
               - tagging/evidence.ipynb
               - tagging/page.ipynb
@@ -159,6 +165,7 @@ website:
               - study/speed_tables.ipynb
               - study/speed_targets.ipynb
               - study/review_benchmarks.ipynb
+              - study/everyday.ipynb
               - study/bundle.ipynb
           - section: Command line
             contents:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SOME_UNREAD', 'tag']
 
-# %% ../../nbs/cli/tag.ipynb #199c4ebb
+# %% ../../nbs/cli/tag.ipynb #cdcffd36
 import io
 import os
 import sys
@@ -15,9 +15,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from .options import MODEL_HELP, DocColumn, Overwrite, TextColumn, column_option
-from ..data.errors import log
+from ..data.errors import UserError, log
 
-# %% ../../nbs/cli/tag.ipynb #1472e5af
+# %% ../../nbs/cli/tag.ipynb #04db6049
 SOME_UNREAD = 3  # the exit status; 1 is an error, and 2 a wrong option
 
 
@@ -26,12 +26,20 @@ def tag(
         list[str], Argument(metavar="INPUT...", help="Judgments, folders, zip archives, data files, or - for stdin.")
     ],
     model: Annotated[str, Option("--model", metavar="MODEL", help=MODEL_HELP)],
-    out: Annotated[Path | None, Option(metavar="FILE", help="The file to write. Its suffix tells the format.")] = None,
-    format: Annotated[str | None, Option(metavar="NAME", help="jsonl, cail, csv, xlsx or html.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The file to write, in the format of its suffix. A killed job resumes it."),
+    ] = None,
+    format: Annotated[str | None, Option(metavar="NAME", help="jsonl, cail, csv, xlsx, html or parquet.")] = None,
     table: Annotated[
         str | None, Option(metavar="NAME", help="For csv: sentences (the default), or cases by element.")
     ] = None,
     overwrite: Overwrite = False,
+    ray: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Tag each file on Ray, into the folder --out: local, auto or HOST:PORT."),
+    ] = None,
+    workers: Annotated[int | None, Option(metavar="N", min=1, help="With --ray: how many, if not one a core.")] = None,
     text_column: TextColumn = None,
     doc_column: DocColumn = None,
     judgment_column: Annotated[str | None, column_option("The column of whole judgments.")] = None,
@@ -45,7 +53,22 @@ def tag(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        summary = tag_files(inputs, model, out, format, table=table, overwrite=overwrite, columns=columns)
+        if ray is None:
+            if workers:
+                raise UserError(
+                    "--workers goes with --ray. Without it every core is used, or $OMP_NUM_THREADS of them."
+                )
+            summary = tag_files(inputs, model, out, format, table=table, overwrite=overwrite, columns=columns)
+        elif out is None or table:
+            raise UserError(
+                "--ray writes a folder of Parquet or JSON Lines files. Name it with --out, with no --table."
+            )
+        else:
+            from legal_lt.tagging.shards import tag_shards
+
+            summary = tag_shards(
+                inputs, model, out, format, address=ray, workers=workers, overwrite=overwrite, columns=columns
+            )
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would fail too
         return

@@ -9,7 +9,7 @@ __all__ = ['Sentence', 'Document']
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../nbs/data/document.ipynb #2a7201b7
+# %% ../../nbs/data/document.ipynb #f129a5a1
 @dataclass(frozen=True, slots=True)
 class Sentence:
     "One sentence, as it was written."
@@ -29,3 +29,4 @@ class Document:
     sentences: list[Sentence]
     text: str | None = None  # a judgment's extracted text
     meta: dict[str, Any] = field(default_factory=dict)  # court, case_number, date, cause, and a table's other columns
+    continued: bool = False  # a later part of the document before it, which was too long to hold at once

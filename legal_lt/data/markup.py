@@ -6,7 +6,8 @@
 __all__ = ['UNSEEN', 'APART', 'BLOCKS', 'MAX_DOCX_XML_BYTES', 'WORD', 'WORD_MARKS', 'WORD_UNSEEN', 'PageText', 'html_text',
            'check_unpacked_size', 'docx_text']
 
-# %% ../../nbs/data/markup.ipynb #47eac892
+# %% ../../nbs/data/markup.ipynb #e348b479
+import posixpath
 import re
 import zipfile
 from collections.abc import Mapping
@@ -81,7 +82,7 @@ def html_text(name: str, data: bytes) -> str:
     parser = etree.HTMLParser(target=PageText(), encoding="utf-8", huge_tree=True)
     return str(etree.fromstring(page.encode(), parser)) if page.strip() else ""
 
-# %% ../../nbs/data/markup.ipynb #7abf0dd7
+# %% ../../nbs/data/markup.ipynb #56731fd3
 MAX_DOCX_XML_BYTES = 128 << 20  # parsed XML takes many times its size in memory
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 WORD_MARKS = {WORD + tag: mark for tag, mark in {"p": "\n", "tc": "\n", "br": "\n", "cr": "\n", "tab": "\t"}.items()}
@@ -101,16 +102,18 @@ def check_unpacked_size(name: str, members: list[zipfile.ZipInfo]) -> None:
 
 def docx_text(name: str, data: bytes) -> str:
     "The text of the body of the Word document `data`, with tracked changes accepted."
-    import docx
     from lxml import etree
 
+    parser = etree.XMLParser(remove_blank_text=True, resolve_entities=False)
     try:
-        check_unpacked_size(name, zipfile.ZipFile(BytesIO(data)).infolist())
-        body = docx.Document(BytesIO(data)).element.body
+        check_unpacked_size(name, (archive := zipfile.ZipFile(BytesIO(data))).infolist())
+        links = etree.fromstring(archive.read("_rels/.rels"), parser)
+        (main,) = (link.get("Target") for link in links if link.get("Type", "").endswith("/officeDocument"))
+        (body,) = etree.fromstring(archive.read(posixpath.normpath(main).lstrip("/")), parser).findall(WORD + "body")
         walk = etree.iterwalk(body, events=("start", "end"))
     except UserError:
         raise
-    except Exception as error:  # zipfile, zlib, lxml and python-docx each have their own
+    except Exception as error:  # zipfile, zlib and lxml each have their own
         raise UserError(f"{name}: this is a damaged .docx, or not one. Open it in Word and save it again.") from error
     parts = []
     for event, element in walk:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DATA_SUFFIXES', 'JSON_START', 'read_json', 'read_parquet', 'class_names', 'read_object', 'read_records']
 
-# %% ../../nbs/data/records.ipynb #25791e4c
+# %% ../../nbs/data/records.ipynb #0aab07b2
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,10 +15,10 @@ from typing import Any, BinaryIO
 from .errors import UserError
 from .files import read_lines
 from .tables import Expected, Record, first_lines, read_delimited
-from .workbooks import read_workbook
 
-# %% ../../nbs/data/records.ipynb #9310ae0c
+# %% ../../nbs/data/records.ipynb #a2ba4d13
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD]")
 
 
 def _parse(text: str, name: str, line: int) -> Any:
@@ -29,7 +29,7 @@ def _parse(text: str, name: str, line: int) -> Any:
         raise UserError(f"{place}: not valid JSON ({error.msg}: column {error.colno}). Correct or remove it.") from None
     except (ValueError, RecursionError):
         raise UserError(f"{name}, line {line}: JSON nested too deeply, or with too long a number. Remove it.") from None
-    if "\\ud" in text.lower() and _SURROGATE.search(json.dumps(value, ensure_ascii=False)):
+    if _ESCAPED_SURROGATE.search(text) and _SURROGATE.search(json.dumps(value, ensure_ascii=False)):
         raise UserError(f"{name}, line {line}: a \\u escape stands for half a character. Remove it.")
     return value
 
@@ -72,7 +72,7 @@ def read_json(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]
     rest = ((f"{name}, line {n}", _parse(text, name, n)) for n, text in chain([second] if second else [], filled))
     yield from _items(chain([(f"{name}, line {number}", first)], rest), expected)
 
-# %% ../../nbs/data/records.ipynb #85b8ad87
+# %% ../../nbs/data/records.ipynb #bbbd34e3
 def _numbered(rows: Iterable[dict[str, Any]], name: str) -> Iterator[Record]:
     return (Record(f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
 
@@ -84,7 +84,7 @@ def read_parquet(file: BinaryIO, name: str) -> Iterator[Record]:
     except ImportError:
         raise UserError(f"{name}: reading Parquet needs pyarrow: pip install 'legal_lt[parquet]'") from None
     try:
-        batches = parquet.ParquetFile(file).iter_batches(1024)
+        batches = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False).iter_batches(1024, use_threads=False)
         yield from _numbered((row for batch in batches for row in batch.to_pylist()), name)
     except (ArrowException, OSError) as error:
         raise UserError(f"{name}: the Parquet file is damaged ({error}). Download or save it again.") from None
@@ -121,7 +121,7 @@ def read_object(source: Any, name: str) -> Iterator[Record]:
         return _numbered(source, name)
     raise UserError(f"{name}: pass a named set, a path, a DataFrame, a Dataset or a list of dictionaries.")
 
-# %% ../../nbs/data/records.ipynb #0a32326a
+# %% ../../nbs/data/records.ipynb #f3a9be12
 DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 JSON_START = re.compile(r'\s*(\[\s*)*(\{\s*("|$)|\[\s*(\]\s*|"[^\t]*[\],])?$)')
 
@@ -133,6 +133,8 @@ def read_records(file: BinaryIO, name: str, expected: Expected) -> Iterator[Reco
     if magic == b"PAR1":
         return read_parquet(file, name)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from legal_lt.data.workbooks import read_workbook
+
         return read_workbook(file, name, expected)
     if name.lower().endswith(("json", "jsonl")) or any(map(JSON_START.match, first_lines(file, name, 1))):
         return read_json(file, name, expected)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HEADER', 'Item', 'Review', 'sheet_format', 'write_sheet']
 
-# %% ../../nbs/review/sheet.ipynb #39d25717
+# %% ../../nbs/review/sheet.ipynb #a981bd69
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,8 @@ from ..data.errors import UserError
 from ..data.files import PathLike
 from ..data.label_cells import UNCHECKED
 from ..tagging.rows import Row, label_joiner
-from ..tagging.sheets import MAX_CELL, Table, too_long, workbook, write_csv_rows
+from ..tagging.sheets import MAX_CELL, Table, too_long, write_csv_rows
+from ..tagging.workbook import workbook
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QWEN3_4B', 'BENCHMARKS', 'meta_overhead', 'lora_throughput', 'fast_training', 'bench']
 
-# %% ../../nbs/study/benchmarks.ipynb #9ab38815
+# %% ../../nbs/study/benchmarks.ipynb #538b9be4
 import gc
 import sys
 import tempfile
@@ -28,6 +28,7 @@ from ..data.load import load_corpus
 from ..data.protocols import split
 from ..models.hardware import Hardware
 from ..models.pretrained import blank
+from .everyday import everyday
 from .machine import code_commit, describe, peak_memory
 from .peers import stock_classifier, stock_qlora, token_rows, trainer_seconds
 from .profiles import BERT
@@ -115,7 +116,7 @@ def fast_training(hardware: Hardware, data: str = "cail2019/divorce", backbone: 
     peer = trainer_seconds(stock_classifier(backbone, len(corpus.labels)), backbone, token_rows(backbone, few), few)
     return {"sentences": len(corpus), "seconds": {"fast": ours, "bert_epoch": peer * len(corpus) / len(few)}}
 
-# %% ../../nbs/study/benchmarks.ipynb #a02d005c
+# %% ../../nbs/study/benchmarks.ipynb #7a2b289b
 _ON_CPU: dict[str, Callable[[Hardware], dict[str, Any]]] = {
     "tagging": tagging,
     "export": exported,
@@ -128,6 +129,7 @@ BENCHMARKS: dict[str, Callable[[Hardware], dict[str, Any]]] = {
     "fast-training": fast_training,
     "review-errors": review_errors,
     "review-picks": review_picks,
+    "everyday": everyday,
 }
 
 

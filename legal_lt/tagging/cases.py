@@ -5,9 +5,12 @@
 # %% auto #0
 __all__ = ['STANDINGS', 'STANDING_OF', 'HEADING', 'Evidence', 'Case', 'standings', 'continues', 'Cases']
 
-# %% ../../nbs/tagging/cases.ipynb #d087b02e
+# %% ../../nbs/tagging/cases.ipynb #5ad87666
+import pickle
 import re
-from collections.abc import Sequence
+import sqlite3
+import weakref
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -58,7 +61,7 @@ def standings(sentences: Sequence[Sentence]) -> list[int]:
 
     return [standing(sentence.text, sentence.section) for sentence in sentences]
 
-# %% ../../nbs/tagging/cases.ipynb #ac8cd6b2
+# %% ../../nbs/tagging/cases.ipynb #86116d01
 def continues(tagged: Tagged) -> bool:
     "Whether `tagged` is a later part of a case. In CAIL files a number that comes again is another file's case."
     return (
@@ -69,19 +72,30 @@ def continues(tagged: Tagged) -> bool:
 
 
 class Cases:
-    "Collects the cases, keeping only their evidence."
+    "Collects the cases, keeping only their evidence, and gives them back in order."
 
     def __init__(self) -> None:
-        self.rows: list[Case] = []
-        self._by_id: dict[str, Case] = {}
+        self.keys: dict[str, None] = {}  # of every case's `meta`
+        self.has_other_doc = False  # whether a `doc` in one is not the case's id
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.executescript("CREATE TABLE cases (id TEXT, data BLOB); CREATE INDEX by_id ON cases (id)")
+        weakref.finalize(self, self._db.close)
+
+    def __iter__(self) -> Iterator[Case]:
+        for id_, data in self._db.execute("SELECT id, data FROM cases ORDER BY rowid"):
+            yield Case(id_, *pickle.loads(data))
 
     def add(self, tagged: Tagged) -> None:
-        document = tagged.document
-        if not (continues(tagged) and document.id in self._by_id):
-            self._by_id[document.id] = Case(document.id, document.meta)
-            self.rows.append(self._by_id[document.id])
-        elements = self._by_id[document.id].elements
-        ranks = standings(document.sentences)
-        for row, k in zip(*(axis.tolist() for axis in tagged.predicted.nonzero()), strict=True):
+        document, last = tagged.document, "SELECT rowid, data FROM cases WHERE id = ? ORDER BY rowid DESC"
+        earlier = continues(tagged) and self._db.execute(last, [document.id]).fetchone()
+        elements: dict[int, Evidence]
+        number, (meta, elements) = (earlier[0], pickle.loads(earlier[1])) if earlier else (None, (document.meta, {}))
+        self.keys |= dict.fromkeys(meta)
+        self.has_other_doc |= str(meta.get("doc", document.id)) != document.id
+        rows, columns = tagged.predicted.nonzero()
+        ranks = standings(document.sentences) if len(rows) else []
+        for row, k in zip(rows.tolist(), columns.tolist(), strict=True):
             evidence = Evidence(ranks[row], float(tagged.scores[row, k]), document.sentences[row].text)
             elements[k] = max(elements.get(k, evidence), evidence)
+        values = number, document.id, pickle.dumps((meta, elements))
+        self._db.execute("REPLACE INTO cases (rowid, id, data) VALUES (?, ?, ?)", values)

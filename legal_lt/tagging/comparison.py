@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Comparison', 'other_outcome', 'compare']
 
-# %% ../../nbs/tagging/comparison.ipynb #838e8002
+# %% ../../nbs/tagging/comparison.ipynb #5be9dadb
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,11 +17,11 @@ from ..data.corpus import LabelIndex
 from ..data.errors import UserError
 from ..data.files import PathLike
 from ..data.records import DATA_SUFFIXES
-from ..metrics.bootstrap import Difference, Statistic, case_counts, paired_bootstrap
+from ..metrics.bootstrap import Difference, Statistic, paired_bootstraps, sparse_case_counts
 from ..metrics.scores import BUCKETS, avg_f1, buckets, f1
 from .evaluation import Outcome, outcome
 
-# %% ../../nbs/tagging/comparison.ipynb #2d913cd8
+# %% ../../nbs/tagging/comparison.ipynb #d997b1a0
 @dataclass(frozen=True)
 class Comparison:
     "The first system against the second."
@@ -53,7 +53,7 @@ def compare(first: Outcome, second: Outcome) -> Comparison:
     labels = (*corpus.labels, *(label for label in used if known.get(label.id) is known.get(label.name) is None))
     gold = corpus.relabel(labels).targets
     ours, theirs = (
-        case_counts(gold, replace(each.corpus, targets=each.predicted).relabel(labels).targets, corpus.docs)
+        sparse_case_counts(gold, replace(each.corpus, targets=each.predicted).relabel(labels).targets, corpus.docs)
         for each in (first, second)
     )
     bucket = buckets(corpus.counts if first.counts is None else first.counts)
@@ -63,4 +63,5 @@ def compare(first: Outcome, second: Outcome) -> Comparison:
         "avg_f1": avg_f1,
     }
     statistics |= {name: partial(_mean_f1, np.flatnonzero(bucket == name)) for name in BUCKETS if name in bucket}
-    return Comparison(cases, {name: paired_bootstrap(ours, theirs, each) for name, each in statistics.items()})
+    differences = paired_bootstraps(ours, theirs, (len(labels), 3), list(statistics.values()))
+    return Comparison(cases, dict(zip(statistics, differences, strict=True)))

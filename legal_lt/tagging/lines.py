@@ -5,28 +5,34 @@
 # %% auto #0
 __all__ = ['write_jsonl', 'write_cail']
 
-# %% ../../nbs/tagging/lines.ipynb #4a66ff98
+# %% ../../nbs/tagging/lines.ipynb #1863852f
 import json
 from collections.abc import Iterable
 from typing import BinaryIO
 
 import msgspec
 
-from .tagged import Tagged
+from .tagged import Tagged, given_labels, records, runs, stacked
 
-# %% ../../nbs/tagging/lines.ipynb #4d40ed9c
+# %% ../../nbs/tagging/lines.ipynb #45af4ece
 def write_jsonl(results: Iterable[Tagged], file: BinaryIO) -> None:
     "One object a sentence."
     encoder = msgspec.json.Encoder()
-    for tagged in results:
-        file.write(encoder.encode_lines(tagged))
+    for run in runs(results):
+        file.write(encoder.encode_lines(records(run)))
 
 
 def write_cail(results: Iterable[Tagged], file: BinaryIO) -> None:
     "One list of sentences a case."
-    for tagged in results:
-        case = [
-            (sentence.record or {"labels": [], "sentence": sentence.text}) | {"labels": record["labels"]}
-            for sentence, record in zip(tagged.document.sentences, tagged, strict=True)
-        ]
-        file.write(json.dumps(case, ensure_ascii=False).encode() + b"\n")
+    encode, is_open = json.JSONEncoder(ensure_ascii=False).encode, False
+    for run in runs(results):
+        given = iter(given_labels(stacked(run)[1], [label.id for label in run[0].labels]))
+        for tagged in run:
+            case = [
+                (sentence.record or {"labels": [], "sentence": sentence.text}) | {"labels": next(given)}
+                for sentence in tagged.document.sentences
+            ]
+            start = "[" if not is_open else ", " if tagged.document.continued else "]\n["
+            file.write((start + encode(case)[1:-1]).encode())
+            is_open = True  # the case's next part may follow
+    file.write(b"]\n" * is_open)

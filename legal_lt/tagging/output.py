@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMATS', 'TABLES', 'choose_format', 'is_output', 'open_output', 'write_to', 'write']
 
-# %% ../../nbs/tagging/output.ipynb #d19579dc
+# %% ../../nbs/tagging/output.ipynb #ed32075e
 import os
 import shutil
 import stat
@@ -19,18 +19,19 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from ..data.errors import UserError, choices
 from ..data.files import PathLike, local_path, staged
+from .evidence import Predict
 from .lines import write_cail, write_jsonl
-from .page import write_page
+from .parquet import arrow, write_parquet
 from .sheets import write_csv, write_xlsx
 from .tagged import Tagged
 
 if TYPE_CHECKING:
     from legal_lt.tagging.tagger import Tagger
 
-# %% ../../nbs/tagging/output.ipynb #80f45e89
-FORMATS = ("jsonl", "cail", "csv", "xlsx", "html")
+# %% ../../nbs/tagging/output.ipynb #c249a829
+FORMATS = ("jsonl", "cail", "csv", "xlsx", "html", "parquet")
 TABLES = ("sentences", "cases")
-_NOT_WRITTEN = ("xls", "xlsm", "ods", "tsv", "parquet", "doc", "docx", "pdf", "zip", "gz")
+_NOT_WRITTEN = ("xls", "xlsm", "ods", "tsv", "doc", "docx", "pdf", "zip", "gz")
 
 
 def choose_format(path: PathLike | None, format: str | None = None, table: str | None = None) -> str:
@@ -45,9 +46,11 @@ def choose_format(path: PathLike | None, format: str | None = None, table: str |
         raise UserError(f"There is no table {table!r}. {choices(str(table), TABLES)}")
     if table and format != "csv":
         raise UserError("--table chooses what a CSV file holds. Add --format csv, or drop it: xlsx has both tables.")
+    if format == "parquet":
+        arrow()
     return format
 
-# %% ../../nbs/tagging/output.ipynb #099938e9
+# %% ../../nbs/tagging/output.ipynb #a15d42a3
 def _status(name: PathLike | None) -> os.stat_result | None:
     "Of a file, of standard input for `-`, and of standard output for None."
     with suppress(OSError, ValueError):
@@ -67,7 +70,7 @@ def _among(path: PathLike | None, inputs: Sequence[PathLike]) -> bool:
     if not ((status := _status(path)) and stat.S_ISREG(status.st_mode)):
         return False
     for source in inputs:
-        inside = local_path(source).rglob("*") if _status(source) else ()
+        inside = (Path(top, name) for top, _, names in os.walk(local_path(source)) for name in names)
         if any(is_output(name, path) for name in chain([source], inside)):
             if status.st_size:
                 raise UserError(f"{path or 'The output'} is part of the input {source}. Write to another place.")
@@ -76,11 +79,13 @@ def _among(path: PathLike | None, inputs: Sequence[PathLike]) -> bool:
 
 
 @contextmanager
-def open_output(path: PathLike | None, overwrite: bool = False, inputs: Sequence[PathLike] = ()) -> Iterator[BinaryIO]:
+def open_output(
+    path: PathLike | None, overwrite: bool = False, inputs: Sequence[PathLike] = (), scratch: Path | None = None
+) -> Iterator[BinaryIO]:
     "A file that becomes `path` if the block ends well, or standard output for None."
     is_read = _among(path, inputs)
     if path is not None:
-        with staged(path, overwrite) as draft, draft.open("wb") as file:
+        with staged(path, overwrite, scratch) as draft, draft.open("wb") as file:
             yield file
         return
     if is_read:
@@ -92,17 +97,19 @@ def open_output(path: PathLike | None, overwrite: bool = False, inputs: Sequence
         yield sys.stdout.buffer
     sys.stdout.buffer.flush()
 
-# %% ../../nbs/tagging/output.ipynb #d9cf4915
+# %% ../../nbs/tagging/output.ipynb #5ea4b83a
 def write_to(
-    results: Iterable[Tagged], file: BinaryIO, format: str, table: str | None = None, tagger: "Tagger | None" = None
+    results: Iterable[Tagged], file: BinaryIO, format: str, table: str | None = None, predict: Predict | None = None
 ) -> None:
     "Write `results` to an open binary file."
     if format == "csv":
         write_csv(results, file, table or "sentences")
     elif format == "html":
-        write_page(results, file, tagger.predict_proba if tagger else None)
+        from legal_lt.tagging.page import write_page  # Jinja is slow to import
+
+        write_page(results, file, predict)
     else:
-        {"jsonl": write_jsonl, "cail": write_cail, "xlsx": write_xlsx}[format](results, file)
+        {"jsonl": write_jsonl, "cail": write_cail, "xlsx": write_xlsx, "parquet": write_parquet}[format](results, file)
 
 
 def write(
@@ -117,4 +124,10 @@ def write(
     "Write `results` to `path`. `table` chooses a CSV file's table. With `tagger`, a page shows the deciding words."
     format = choose_format(path, format, table)
     with open_output(path, overwrite) as file:
-        write_to([results] if isinstance(results, Tagged) else results, file, format, table, tagger)
+        write_to(
+            [results] if isinstance(results, Tagged) else results,
+            file,
+            format,
+            table,
+            tagger.predict_proba if tagger else None,
+        )

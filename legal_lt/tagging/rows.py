@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['Cell', 'Row', 'labels_of', 'label_heading', 'label_joiner', 'sentence_header', 'sentence_rows', 'case_table']
 
-# %% ../../nbs/tagging/rows.ipynb #3d406eb9
+# %% ../../nbs/tagging/rows.ipynb #a9b49345
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 from ..data.corpus import Label
 from ..data.errors import UserError
-from .cases import HEADING, STANDINGS, Case
-from .tagged import Tagged
+from .cases import HEADING, STANDINGS, Case, Cases
+from .tagged import Tagged, given_labels, runs, stacked
 
-# %% ../../nbs/tagging/rows.ipynb #69429b48
+# %% ../../nbs/tagging/rows.ipynb #1fe1ea17
 Cell = str | int | float | None
 Row = list[Cell]
 
@@ -29,7 +29,7 @@ def labels_of(results: Iterable[Tagged]) -> tuple[tuple[Label, ...], Iterator[Ta
         return (), rest
 
     def checked(tagged: Tagged) -> Tagged:
-        if tagged.labels != first.labels:
+        if tagged.labels is not first.labels and tagged.labels != first.labels:
             raise UserError(f"{tagged.document.id} has other labels than {first.document.id}. Write one file a tagger.")
         return tagged
 
@@ -53,28 +53,27 @@ def sentence_header(labels: Sequence[Label]) -> Row:
     return ["doc", "index", "section", "text", "labels", "label_names", *scores]
 
 
-def sentence_rows(tagged: Tagged) -> Iterator[Row]:
+def sentence_rows(results: Iterable[Tagged]) -> Iterator[Row]:
     "One row a sentence."
-    ids, titles = [label.id for label in tagged.labels], [label.title for label in tagged.labels]
-    join = label_joiner(tagged.labels)
-    scores, predicted = tagged.scores.astype(float).round(4).tolist(), tagged.predicted.tolist()
-    for row, sentence in enumerate(tagged.document.sentences):
-        cell = join(list(compress(ids, predicted[row])))
-        names = "; ".join(compress(titles, predicted[row]))
-        yield [tagged.document.id, tagged.first_index + row, sentence.section, sentence.text, cell, names, *scores[row]]
+    for run in runs(results):
+        labels, (scores, predicted) = run[0].labels, stacked(run)
+        cells = map(label_joiner(labels), given_labels(predicted, [label.id for label in labels]))
+        names = map("; ".join, given_labels(predicted, [label.title for label in labels]))
+        values = iter(scores.astype(float).round(4).tolist())
+        for tagged in run:
+            for index, each in enumerate(tagged.document.sentences, tagged.first_index):
+                yield [tagged.document.id, index, each.section, each.text, next(cells), next(names), *next(values)]
 
-# %% ../../nbs/tagging/rows.ipynb #041650cc
+# %% ../../nbs/tagging/rows.ipynb #e10ef6d5
 def _cell(value: Any) -> Cell:
     if value is None or isinstance(value, str) or (type(value) in (int, float) and abs(value) < 1e11):
         return value
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def case_table(cases: Sequence[Case], labels: Sequence[Label]) -> tuple[Row, Iterator[Row]]:
+def case_table(cases: Cases, labels: Sequence[Label]) -> tuple[Row, Iterator[Row]]:
     "The header, and one row a case."
-    keys = dict.fromkeys(key for case in cases for key in case.meta)
-    if all(str(case.meta.get("doc", case.id)) == case.id for case in cases):
-        keys.pop("doc", None)
+    keys = [key for key in cases.keys if key != "doc" or cases.has_other_doc]
     facts = list(dict.fromkeys([*HEADING, *keys])) if keys else []
     names = [label_heading(label) for label in labels]
     ours = [*names, *(f"{kind} ({name})" for name in names for kind in ("evidence", "score"))]
