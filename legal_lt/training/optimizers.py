@@ -13,8 +13,8 @@ from ..models.classifier import Classifier
 from ..recipes.settings import Stage
 from .muon import Muon
 
-# %% ../../nbs/training/optimizers.ipynb #a54437ea
-def _hidden_matrices(classifier: Classifier) -> set[nn.Parameter]:
+# %% ../../nbs/training/optimizers.ipynb #71f09803
+def _hidden_matrices(classifier: Classifier) -> set[torch.Tensor]:
     "The weights that map features to features: neither embeddings, nor gates, nor those with a row for each label."
     return {
         layer.weight
