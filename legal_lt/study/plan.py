@@ -45,7 +45,7 @@ def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) ->
     )
     return change(recipe, {f"stages.{i}.lr": recipe.stages[i].lr * rate for i, rate in enumerate(method.rates)})
 
-# %% ../../nbs/study/plan.ipynb #edab9960
+# %% ../../nbs/study/plan.ipynb #24bd4f13
 class Plan:
     "The experiments under one profile, and the records in `results`."
 
@@ -84,11 +84,11 @@ class Plan:
         seeds = self.profile.ablation_seeds if experiment and experiment.is_ablation else self.profile.seeds
         return range((experiment and experiment.runs) or (FOLDS if task in (*DOMAINS, "divorce-with-extra") else seeds))
 
-    def records(self, name: str, task: str) -> list[Record]:
+    def records(self, name: str, task: str, scope: Experiment | None = None) -> list[Record]:
         "The finished runs of a method on a task, in order."
         if (tuned := self.tuned(name)) is None:
             return []
-        keys = [self.job(name, task, run, tuned).key for run in self.runs(task)]
+        keys = [self.job(name, task, run, tuned).key for run in self.runs(task, scope)]
         return [self.done[key] for key in keys if key in self.done]
 
     def missing(self, experiments: Sequence[str] = ()) -> Iterator[tuple[str, Job, bool]]:

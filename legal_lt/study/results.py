@@ -22,7 +22,7 @@ from .records import Record
 from .statistics import Statistics
 from .summary import Runs
 
-# %% ../../nbs/study/results.ipynb #0aa14768
+# %% ../../nbs/study/results.ipynb #7364a763
 FIRST_RUN = Experiment((), (), runs=1)
 ABLATION = Experiment((), (), is_ablation=True)
 
@@ -33,18 +33,18 @@ class Results:
     def __init__(self, folder: PathLike = "results") -> None:
         self.folder = Path(folder)
         self.plans = {name: Plan(name, folder) for name in PROFILES}
-        self._found: dict[tuple[str, str, str], list[Record]] = {}
+        self._found: dict[tuple[str, str, str, Experiment | None], list[Record]] = {}
 
-    def _records(self, profile: str, method: str, task: str) -> list[Record]:
-        plan, key = self.plans[profile], (profile, method, task)
+    def _records(self, profile: str, method: str, task: str, scope: Experiment | None) -> list[Record]:
+        plan, key = self.plans[profile], (profile, method, task, scope)
         if key not in self._found:
-            self._found[key] = plan.records(method, task) if plan.done else []
+            self._found[key] = plan.records(method, task, scope) if plan.done else []
         return self._found[key]
 
     def runs(self, profile: str, method: str, task: str, scope: Experiment | None = None) -> Runs:
         tasks = DOMAINS if task == "cail" else (task,)
         wanted = self.plans[profile].runs(tasks[0], scope)
-        found = {each: [r for r in self._records(profile, method, each) if r.job.run in wanted] for each in tasks}
+        found = {each: self._records(profile, method, each, scope) for each in tasks}
         return Runs(found, len(wanted))
 
     def pair(self, profile: str, first: str, second: str, task: str, scope: Experiment | None = None) -> list[Runs]:
