@@ -101,7 +101,7 @@ METHODS: dict[str, Method] = {
     **{f"fast-{name}": Method("fast", settings=_PLAIN | changed) for name, changed in FAST_CHANGES.items()},
 }
 
-# %% ../../nbs/study/experiments.ipynb #1819d21b
+# %% ../../nbs/study/experiments.ipynb #9a1663f2
 DOMAINS = ("divorce", "labor", "loan")
 TASKS = (*DOMAINS, "lawllm", "unfair-tos", "paddle")
 OTHER_TASKS = {  # data and protocol; a domain's are the profile's CAIL set and `cail`
@@ -118,7 +118,7 @@ class Experiment:
 
     methods: tuple[str, ...]
     tasks: tuple[str, ...]
-    is_ablation: bool = False  # fewer seeds
+    is_ablation: bool = False  # fewer seeds or folds
     runs: int | None = None  # instead of the protocol's or the profile's number
 
 
@@ -146,13 +146,14 @@ EXPERIMENTS: dict[str, Experiment] = {
     "bml-figure-4": _of("bml", _TWINS),
     "bml-figure-5": _of("bce bml", _TWINS),
     "bml-figure-6": _of("asl bml", DOMAINS),
-    "lawllm-table-2": _of("svm textcnn lawllm lawllm-single lawllm-stage1 bert random-forest gradient-boosting"),
-    "bml-table-6": _of("bce warm-up-only adapter-only meta-only-random both-random bml", DOMAINS),
-    "bml-table-7": _of("loss-only uncertainty-only tail-only bml", DOMAINS),
-    "bml-figure-7": _of("interval-1 interval-5 interval-10 interval-20 interval-50", _TWINS),
+    "lawllm-table-2": _of("svm textcnn lawllm lawllm-single random-forest gradient-boosting"),
+    "lawllm-bert": _of("bert lawllm-stage1 lawllm", is_ablation=True),
+    "bml-table-6": _of("bce warm-up-only adapter-only meta-only-random both-random bml", DOMAINS, is_ablation=True),
+    "bml-table-7": _of("loss-only uncertainty-only tail-only bml", DOMAINS, is_ablation=True),
+    "bml-figure-7": _of("interval-1 interval-5 interval-10 interval-20 interval-50", _TWINS, is_ablation=True),
     "bml-table-8": _of("bce-batch-16 bce-batch-32 bml-batch-8 bml-batch-16 bml-batch-32", ("labor", "divorce"), runs=1),
     "best-cail": _of("best", DOMAINS),
-    "bml-head-only": _of("bml-head bml", ("divorce",)),
+    "bml-head-only": _of("bml-head bml", ("divorce",), is_ablation=True),
     "lawllm-table-6": _of(
         "lawllm lawllm-single lawllm-stage1 lawllm-stage2 lawllm-joint lawllm-alternating lawllm-meta", is_ablation=True
     ),

@@ -23,21 +23,24 @@ from .experiments import DOMAINS, EXPERIMENTS, METHODS, OTHER_TASKS, Experiment,
 from .profiles import PROFILES, Family, Profile, grid
 from .records import Job, Record, read_records
 
-# %% ../../nbs/study/plan.ipynb #34fc11a5
-def _shortened(recipe: Recipe, length: float) -> Recipe:
-    stages = recipe.stages
+# %% ../../nbs/study/plan.ipynb #5e598bf7
+def _shortened(recipe: Recipe, family: Family) -> Recipe:
+    stages, portion = recipe.stages, family.portion
     if len(stages) > 2 and all(stage.epochs == 1 for stage in stages):
-        turns = max(4, round(len(stages) * length))  # with fewer, nothing alternates: so each turn gets shorter
-        sampler = replace(stages[0].sampler, portion=min(1, round(len(stages) * length / turns, 2)))
-        return replace(recipe, stages=tuple(replace(stage, sampler=sampler) for stage in stages[:turns]))
-    return replace(
-        recipe, stages=tuple(replace(stage, epochs=max(1, round(stage.epochs * length))) for stage in stages)
+        turns = max(4, round(len(stages) * family.length))  # with fewer, nothing alternates: so each turn gets shorter
+        stages, portion = stages[:turns], portion * min(1, round(len(stages) * family.length / turns, 2))
+    shorter = (
+        replace(
+            stage, epochs=max(1, round(stage.epochs * family.length)), sampler=replace(stage.sampler, portion=portion)
+        )
+        for stage in stages
     )
+    return replace(recipe, stages=tuple(shorter))
 
 
 def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) -> Recipe:
     settings = family.settings | tuned
-    recipe = _shortened(RECIPES[method.recipe], family.length)
+    recipe = _shortened(RECIPES[method.recipe], family)
     if (lr := settings.pop("lr", None)) and method.tuned_as:  # keep this recipe's ratio to the one that was tuned
         lr *= recipe.stages[0].lr / RECIPES[METHODS[method.tuned_as].recipe].stages[0].lr
     recipe = resolve(
@@ -45,7 +48,7 @@ def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) ->
     )
     return change(recipe, {f"stages.{i}.lr": recipe.stages[i].lr * rate for i, rate in enumerate(method.rates)})
 
-# %% ../../nbs/study/plan.ipynb #24bd4f13
+# %% ../../nbs/study/plan.ipynb #f2b54d88
 class Plan:
     "The experiments under one profile, and the records in `results`."
 
@@ -81,8 +84,12 @@ class Plan:
         return max(trials, key=lambda trial: self.done[trial[1].key].dev[measure])[0] if trials else {}
 
     def runs(self, task: str, experiment: Experiment | None = None) -> range:
-        seeds = self.profile.ablation_seeds if experiment and experiment.is_ablation else self.profile.seeds
-        return range((experiment and experiment.runs) or (FOLDS if task in (*DOMAINS, "divorce-with-extra") else seeds))
+        profile, has_folds = self.profile, task in (*DOMAINS, "divorce-with-extra")
+        if experiment and experiment.runs:
+            return range(experiment.runs)
+        if experiment and experiment.is_ablation:
+            return range(profile.ablation_folds if has_folds else profile.ablation_seeds)
+        return range(FOLDS if has_folds else profile.seeds)
 
     def records(self, name: str, task: str, scope: Experiment | None = None) -> list[Record]:
         "The finished runs of a method on a task, in order."

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-# %% ../../nbs/study/profiles.ipynb #bc925e08
+# %% ../../nbs/study/profiles.ipynb #f2d43bbc
 def grid(axes: Mapping[str, tuple[Any, ...]]) -> list[dict[str, Any]]:
     "Every combination of the values on `axes`."
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
@@ -24,6 +24,7 @@ class Family:
     backbone: str | None = None  # None: the recipe's own
     layers: int | None = None
     length: float = 1  # the share of the recipe's epochs
+    portion: float = 1  # the share of the sentences that an epoch draws
     settings: dict[str, Any] = field(default_factory=dict)
     search: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # `lr` moves all stages, keeping their ratio
     tuned_on: str = "divorce"
@@ -38,9 +39,10 @@ class Profile:
     cail: str = "cail2019"
     seeds: int = 3  # of the main comparisons outside the cail protocol, whose runs are its five folds
     ablation_seeds: int = 1
+    ablation_folds: int = 5
     own_axes: bool = False
 
-# %% ../../nbs/study/profiles.ipynb #7a77903d
+# %% ../../nbs/study/profiles.ipynb #1c0e5153
 BERT = "google-bert/bert-base-chinese"
 _SMALL_LORA = {
     "search": {"lr": (1e-3, 2e-3)},
@@ -56,10 +58,11 @@ PROFILES = {
             "light": Family("light", settings={"lr": 3e-3}),
             "encoder": Family(BERT, layers=3, length=0.4, settings={"lr": 1e-4}),
             "memory": Family(BERT, layers=2, length=0.1),
-            "lora": Family(BERT, layers=2, length=1 / 3, **_SMALL_LORA),  # type: ignore[arg-type]
-            "cut": Family(layers=2, length=1 / 3, search={"lr": (1e-4, 1e-3)}, tuned_on="lawllm"),
+            "lora": Family(BERT, layers=2, length=1 / 3, portion=0.66, **_SMALL_LORA),  # type: ignore[arg-type]
+            "cut": Family(layers=2, length=1 / 3, portion=0.66, search={"lr": (1e-4, 1e-3)}, tuned_on="lawllm"),
             "textcnn": Family(search={"lr": (1e-3, 3e-3)}, tuned_on="lawllm"),
         },
+        ablation_folds=3,
     ),
     "gpu": Profile(
         "gpu",
