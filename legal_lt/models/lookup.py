@@ -5,13 +5,18 @@
 # %% auto #0
 __all__ = ['TYPICAL_LENGTH', 'hashed_ngrams', 'find_ngrams', 'weighted', 'ngram_margins']
 
-# %% ../../nbs/models/lookup.ipynb #b9b2f8e0
+# %% ../../nbs/models/lookup.ipynb #c54148d7
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+
+from ..data.tokens import passes
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # %% ../../nbs/models/lookup.ipynb #b8d73fa0
 def hashed_ngrams(rows: Sequence[Sequence[int]]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
@@ -27,30 +32,52 @@ def hashed_ngrams(rows: Sequence[Sequence[int]]) -> tuple[NDArray[np.int32], NDA
         hashes.append((running[within] >> np.uint64(33)).astype(np.int32))
     return np.concatenate(owners), np.concatenate(hashes)
 
-# %% ../../nbs/models/lookup.ipynb #81e8f460
-def find_ngrams(rows: Sequence[Sequence[int]], keys: NDArray[np.int32]) -> sparse.csr_array:
-    "Which of the sorted hashes `keys` occur in each row."
+# %% ../../nbs/models/lookup.ipynb #cf0c8f87
+def _occurrences(rows: Sequence[Sequence[int]], keys: NDArray[np.int32]) -> tuple[NDArray, NDArray]:
+    "The places in `keys` of each row's n-grams, ascending, and where each row starts among them: a CSR layout."
     owners, hashes = hashed_ngrams(rows)
     distinct, inverse = np.unique(hashes, return_inverse=True)  # a search for sorted values stays in the cache
     at = np.searchsorted(keys, distinct).astype(np.int32)
     known = (np.append(keys, -1)[at] == distinct)[inverse]
-    places = (owners[known], at[inverse][known])
-    return sparse.coo_array((np.ones(known.sum(), bool), places), shape=(len(rows), len(keys))).tocsr()
+    pairs = np.sort(owners[known].astype(np.int64) << 32 | at[inverse][known])  # the row above, the place below
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    starts = np.searchsorted(pairs, np.arange(len(rows) + 1, dtype=np.int64) << 32)
+    return pairs.astype(np.int32), starts.astype(np.int32)
 
 
 TYPICAL_LENGTH = 20  # a vector of this length comes out with length one
 
 
-def weighted(found: sparse.csr_array, rarity: NDArray) -> sparse.csr_array:
+def _values(places: NDArray, starts: NDArray, rarity: NDArray) -> NDArray[np.float32]:
+    values, counts = rarity[places].astype(np.float32), np.diff(starts)
+    lengths = np.sqrt(np.add.reduceat(values**2, starts[:-1][counts > 0]))
+    return values / np.repeat(np.sqrt(lengths * TYPICAL_LENGTH), counts[counts > 0])
+
+
+def find_ngrams(rows: Sequence[Sequence[int]], keys: NDArray[np.int32]) -> "csr_array":
+    "Which of the sorted hashes `keys` occur in each row."
+    from scipy.sparse import csr_array
+
+    places, starts = _occurrences(rows, keys)
+    return csr_array((np.ones(len(places), bool), places, starts), shape=(len(rows), len(keys)))
+
+
+def weighted(found: "csr_array", rarity: NDArray) -> "csr_array":
     "The features of the n-grams `found`."
     features = found.astype(np.float32)
-    features.data = rarity[found.indices].astype(np.float32)
-    lengths = np.sqrt(features.power(2).sum(1))
-    features.data /= np.repeat(np.sqrt(lengths * TYPICAL_LENGTH), np.diff(features.indptr))
+    features.data = _values(found.indices, found.indptr, rarity)
     return features
 
-
+# %% ../../nbs/models/lookup.ipynb #60c0fe29
 def ngram_margins(rows: Sequence[Sequence[int]], model: Mapping[str, NDArray]) -> NDArray[np.float32]:
     "[rows, labels], under the tensors of an `NGrams`."
-    features = weighted(find_ngrams(rows, model["keys"]), model["rarity"])
-    return features @ model["weights"] * model["scale"] + model["bias"]
+    places, starts = _occurrences(rows, model["keys"])
+    values, counts, labels = _values(places, starts, model["rarity"]), np.diff(starts), len(model["bias"])
+    sums = np.empty((len(rows), labels), np.float32)
+    for group in passes(counts.clip(min=1), 2**17 // labels):  # small enough for the cache
+        group = np.resize(group, max(2, len(group)))  # NumPy would add up a lone column in another order
+        steps = np.arange(counts[group[0]])[:, None]
+        at = starts[group] + steps  # [n-grams, rows]; past a row's end, it counts for nothing
+        shares = values.take(at, mode="clip") * (steps < counts[group])
+        sums[group] = (model["weights"].take(places.take(at, mode="clip"), 0) * shares[..., None]).sum(0)
+    return sums * model["scale"] + model["bias"]

@@ -18,7 +18,7 @@ from ..data.tokens import Windows, pad, passes
 from ..models.lookup import ngram_margins
 from ..models.members import blended, sentence_members
 
-# %% ../../nbs/tagging/engine.ipynb #77953c6b
+# %% ../../nbs/tagging/engine.ipynb #96c4bc83
 PASS_TOKENS = 768
 
 
@@ -53,8 +53,6 @@ class Engine:
         options.add_external_initializers(names, values)
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
         self.ngrams = {name[len("ngrams.") :]: tensors[name] for name in tensors if name.startswith("ngrams.")}
-        if self.ngrams:
-            self.ngrams["weights"] = self.ngrams["weights"].astype(np.float32)  # once, not for each product
 
     def __reduce__(self) -> tuple[type, tuple]:
         return Engine, (self.graph, self.tensors)  # a session cannot be pickled for another process
