@@ -16,7 +16,7 @@ from legal_lt.data import tokens
 from legal_lt.data.document import Document, Sentence
 from legal_lt.data.files import ASSETS
 from legal_lt.models.heads import Head
-from legal_lt.tagging import tagger as tagger_module
+from legal_lt.tagging import stream
 from legal_lt.tagging.engine import Engine
 from legal_lt.tagging.folder import BUNDLED, FORMAT, GRAPH, MANIFEST, WEIGHTS
 
@@ -105,7 +105,7 @@ def test_a_damaged_graph_is_named(folder, kept):
 def test_documents_come_back_in_order_and_few_are_read_ahead(divorce, monkeypatch, threads):
     expected, read = divorce.predict_proba(TEXTS), []
     monkeypatch.setenv("OMP_NUM_THREADS", threads)
-    monkeypatch.setattr(tagger_module, "CHUNK", 4)
+    monkeypatch.setattr(stream, "CHUNK", 4)
     parts = np.split(np.arange(len(TEXTS)), [0, 1, 1, 4, 15, 16, 18, 20, 22, 24, 26, len(TEXTS)])  # some are empty
 
     def documents():

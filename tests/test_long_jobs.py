@@ -14,7 +14,7 @@ import pytest
 from legal_lt import Tagger, UserError
 from legal_lt.data import data_documents
 from legal_lt.data.inputs import read_documents
-from legal_lt.tagging import journal, tagger
+from legal_lt.tagging import journal, stream
 from legal_lt.tagging.batch import tag_files
 from legal_lt.tagging.folder import find_model
 
@@ -56,12 +56,12 @@ main()
 
 
 def test_a_killed_job_goes_on_and_gives_the_same_bytes(tmp_path):
-    command = "tag", rows("in.jsonl", 2 * tagger.CHUNK + 600), "--model", "divorce", "--out", "out.jsonl"
+    command = "tag", rows("in.jsonl", 2 * stream.CHUNK + 600), "--model", "divorce", "--out", "out.jsonl"
     assert python(KILLED, *command, 2).returncode == -signal.SIGKILL
     assert sorted(path.name for path in tmp_path.iterdir()) == [".out.jsonl.partial", "in.jsonl"]
     again = python(KILLED, *command, "never")
     assert again.returncode == 0 and "Going on with the unfinished job" in again.stderr
-    assert again.stdout.split() == [str(tagger.CHUNK), "600"]
+    assert again.stdout.split() == [str(stream.CHUNK), "600"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.jsonl", "out.jsonl"]
     tag_files("in.jsonl", "divorce", "whole.jsonl")
     assert Path("out.jsonl").read_bytes() == Path("whole.jsonl").read_bytes()
@@ -70,7 +70,7 @@ def test_a_killed_job_goes_on_and_gives_the_same_bytes(tmp_path):
 @pytest.fixture
 def cut_short(monkeypatch):
     "Makes chunks small. Its function stops a job at the third, and gives the keys of those scored before and after."
-    monkeypatch.setattr(tagger, "CHUNK", 16)
+    monkeypatch.setattr(stream, "CHUNK", 16)
     monkeypatch.setattr(journal, "WORTH_KEEPING", 1)
     put = journal.Journal.put
 
@@ -144,12 +144,33 @@ def test_a_document_in_parts_is_written_as_one(monkeypatch, caplog, format, tabl
     assert Path("parts").read_bytes() == Path("whole").read_bytes() and "stand apart" not in caplog.text
 
 
-def test_the_stream_agrees_with_tag_all(monkeypatch):
-    monkeypatch.setattr(tagger, "CHUNK", 16)
-    inputs, model = [rows("in.jsonl", 40), INPUTS / "judgment.txt", "in.jsonl"], Tagger.load("divorce")
+@pytest.mark.parametrize("size", [1, 16])
+def test_sentences_are_numbered_on_across_chunks(monkeypatch, size):
+    monkeypatch.setattr(stream, "CHUNK", size)
+    inputs, model = [rows("in.jsonl", 21), INPUTS / "judgment.txt", "in.jsonl"], Tagger.load("divorce")
     tag_files(inputs, model, "out.jsonl")
     expected = [record for tagged in model.tag_all(read_documents(inputs)) for record in tagged]
     assert list(map(json.loads, Path("out.jsonl").read_bytes().splitlines())) == expected
+    assert [record["index"] for record in expected if record["doc"] == "3"] == list(range(6))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8", "gb18030"])
+def test_a_file_of_over_a_megabyte_in_any_encoding(encoding):
+    Path("in.csv").write_text("\ufeffdoc,text\n" + f"A,{'准予离婚。' * 400}\n" * 300, encoding)
+    (document,) = read_documents("in.csv")
+    assert [sentence.text for sentence in document.sentences] == ["准予离婚。" * 400] * 300
+
+
+def test_a_parquet_date_out_of_range_is_named():
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    pq.write_table(pa.table({"text": ["准予离婚。"], "when": pa.array([16 * 10**11], pa.timestamp("s"))}), "in.parquet")
+    with pytest.raises(UserError, match=r"in\.parquet: a value, most likely a date"):
+        tag_files("in.parquet", "divorce", "out.jsonl")
+
+
+def test_an_output_where_no_folder_can_be_made():
+    with pytest.raises(UserError, match=r"^x+\.jsonl cannot be written"):
+        tag_files(INPUTS / "judgment.txt", "divorce", "x" * 245 + ".jsonl")
 
 
 PEAK = """
@@ -197,6 +218,7 @@ def test_one_judgment_imports_nothing_heavy():
     done = python(code, "tag", INPUTS / "judgment.txt", "--model", "divorce", "--out", "out.jsonl")
     loaded = set(done.stdout.split())
     heavy = {"torch", "transformers", "pandas", "pyarrow", "jinja2", "rich", "python_calamine", "xlsxwriter", "ray"}
+    heavy |= {"scipy"}
     assert "onnxruntime" in loaded and not loaded & heavy
 
 

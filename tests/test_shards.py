@@ -168,6 +168,28 @@ def test_a_result_is_not_replaced_by_that_of_a_namesake(without_ray):
         tag_shards("a.jsonl", "divorce", "out")
 
 
+def test_results_of_a_renamed_shard_are_pointed_out(without_ray, caplog):
+    shard("in/a.jsonl", 5)
+    tag_shards("in", "divorce", "out")
+    assert "also holds" not in caplog.text
+    Path("in/a.jsonl").rename("in/b.jsonl")
+    tag_shards("in", "divorce", "out")
+    assert "not in this input: 1, such as a.parquet" in caplog.text and Path("out/a.parquet").exists()
+
+
+def test_the_folder_s_suffix_chooses_the_format(without_ray):
+    shard("in/a.jsonl", 1)
+    tag_shards("in", "divorce", "out.jsonl")
+    assert without_ray == ["a.jsonl"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_in_another_encoding(without_ray):
+    shard(os.fsdecode("in/判决.jsonl".encode("gb18030")), 1)
+    with pytest.raises(UserError, match="name must be UTF-8"):
+        tag_shards("in", "divorce", "out")
+
+
 def test_a_reader_s_warning_comes_back(without_ray, caplog):
     Path("in/a.csv").write_text("doc,text\nA,准予离婚。\nB,", "utf-8")
     tag_shards("in", "divorce", "out")
@@ -181,6 +203,7 @@ def test_a_reader_s_warning_comes_back(without_ray, caplog):
         (["in", "other"], "out", None, "would both become a.parquet"),
         (["in"], "other", None, "holds other files"),
         (["in"], "out", "xlsx", "parquet or jsonl"),
+        (["in"], "out.csv", None, "parquet or jsonl"),
         (["-"], "out", None, "no such file or folder"),
     ],
 )

@@ -34,7 +34,7 @@ def local_path(name: PathLike) -> Path:
     "`name` with a leading `~` as the home folder. `Path.expanduser` would raise on a name such as `~$a.docx`."
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
-# %% ../../nbs/data/files.ipynb #6b413b10
+# %% ../../nbs/data/files.ipynb #2d3da2e3
 _MOST_CHAOS = {"utf_8": math.inf, "utf_16": 1.0, "gb18030": 1.0, "cp1252": 0.2}  # nearly any bytes are valid cp1252
 
 
@@ -55,7 +55,8 @@ def decode(data: bytes, name: str) -> str:
 def read_lines(file: BinaryIO, name: str) -> Iterator[str]:
     "The lines of `file` from its start, without holding it in memory. Its first megabyte tells the encoding."
     file.seek(0)
-    encoding = _encoding(file.read(1 << 20) + file.readline().removesuffix(b"\n"), name)
+    start, rest = file.read(1 << 20), file.readline()  # to a line's end, which in UTF-16 is two bytes
+    encoding = _encoding(start + (rest.removesuffix(b"\n") if len(rest) % 2 else rest), name)
     file.seek(0)
     text = io.TextIOWrapper(file, encoding)
     try:

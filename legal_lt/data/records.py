@@ -72,7 +72,7 @@ def read_json(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]
     rest = ((f"{name}, line {n}", _parse(text, name, n)) for n, text in chain([second] if second else [], filled))
     yield from _items(chain([(f"{name}, line {number}", first)], rest), expected)
 
-# %% ../../nbs/data/records.ipynb #bbbd34e3
+# %% ../../nbs/data/records.ipynb #8fa80364
 def _numbered(rows: Iterable[dict[str, Any]], name: str) -> Iterator[Record]:
     return (Record(f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
 
@@ -88,6 +88,10 @@ def read_parquet(file: BinaryIO, name: str) -> Iterator[Record]:
         yield from _numbered((row for batch in batches for row in batch.to_pylist()), name)
     except (ArrowException, OSError) as error:
         raise UserError(f"{name}: the Parquet file is damaged ({error}). Download or save it again.") from None
+    except (OverflowError, ValueError) as error:  # such as milliseconds that were saved as seconds
+        raise UserError(
+            f"{name}: a value, most likely a date, cannot be read ({error}). Correct or drop its column."
+        ) from None
 
 
 def class_names(source: Any) -> dict[str, list[str]]:

@@ -131,7 +131,7 @@ def _counted(results: Iterable[Tagged], summary: Summary, domain: str | None, qu
                 status(f"{summary.documents:,} documents, {summary.sentences:,} sentences")
             yield tagged
 
-# %% ../../nbs/tagging/batch.ipynb #03b10647
+# %% ../../nbs/tagging/batch.ipynb #8fe75795
 def tag_files(
     inputs: PathLike | Sequence[PathLike],
     model: "Tagger | PathLike",
@@ -155,13 +155,13 @@ def tag_files(
     with open_journal(out) as journal, open_output(out, overwrite, sources, journal.folder) as file:
         documents = _readable(read_documents(sources, columns), out, summary, quiet)
         documents = chain([next(documents)], documents)
-        from legal_lt.tagging.tagger import CHUNK, Tagger  # it is slow to import
+        from legal_lt.tagging.tagger import Tagger  # it is slow to import
 
         folder = None if isinstance(model, Tagger) else find_model(model)
         tagger = model if isinstance(model, Tagger) else Tagger.load(folder or model)
         domain, scorer = label_domain(tagger.labels), Journalled(tagger, journal, folder)
         with (
-            closing(tag_stream(documents, scorer.score, CHUNK, tagger.labels, tagger.thresholds)) as stream,
+            closing(tag_stream(documents, scorer.score, tagger.labels, tagger.thresholds)) as stream,
             closing(_counted(stream, summary, domain, quiet or on_screen)) as results,
         ):
             if on_screen and format is None:

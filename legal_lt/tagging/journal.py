@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['WORTH_KEEPING', 'folder_digest', 'Journal', 'Journalled', 'open_journal']
 
-# %% ../../nbs/tagging/journal.ipynb #6d22a4ca
+# %% ../../nbs/tagging/journal.ipynb #0a83fcb9
 import hashlib
 import shutil
 import sqlite3
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -20,9 +21,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.document import Document, Sentence
 from ..data.errors import UserError, log
 from ..data.files import ASSETS, PathLike, final_place
+from .stream import all_scores
 
 if TYPE_CHECKING:
     from legal_lt.tagging.tagger import Tagger
@@ -70,7 +71,7 @@ class Journal:
             self.db.execute("REPLACE INTO scores VALUES (?, ?)", [key, np.asarray(scores, np.float32).tobytes()])
         self.has_scores = True
 
-# %% ../../nbs/tagging/journal.ipynb #b9348cc1
+# %% ../../nbs/tagging/journal.ipynb #5ae31b6e
 WORTH_KEEPING = 500  # sentences; fewer are quicker to score again than the model is to identify
 
 
@@ -87,18 +88,24 @@ class Journalled:
         parts = [self.tagger.manifest, self.folder and folder_digest(self.folder), scores.tobytes()]
         return hashlib.sha256(msgspec.json.encode(parts)).digest()
 
-    def _key(self, chunk: list[Sentence]) -> bytes | None:
+    def _key(self, chunk: list[str]) -> bytes | None:
         if not self.journal.folder or len(chunk) < WORTH_KEEPING:
             return None
-        return hashlib.sha256(self._identity + msgspec.json.encode([each.text for each in chunk])).digest()
+        return hashlib.sha256(self._identity + msgspec.json.encode(chunk)).digest()
 
-    def _fresh(self, chunks: Iterator[list[Sentence]]) -> Generator[NDArray[np.float32]]:
-        for tagged in self.tagger.tag_all(Document("", chunk, text="") for chunk in chunks):
-            if key := self._key(tagged.document.sentences):
-                self.journal.put(key, tagged.scores)
-            yield tagged.scores
+    def _fresh(self, chunks: Iterator[list[str]]) -> Generator[NDArray[np.float32]]:
+        waiting: deque[bytes | None] = deque()  # the tagger reads ahead
 
-    def score(self, chunks: Iterator[list[Sentence]]) -> Generator[NDArray[np.float32]]:
+        def noted(chunk: list[str]) -> list[str]:
+            waiting.append(self._key(chunk))
+            return chunk
+
+        for scores in self.tagger.score_chunks(map(noted, chunks)):
+            if key := waiting.popleft():
+                self.journal.put(key, scores)
+            yield scores
+
+    def score(self, chunks: Iterator[list[str]]) -> Generator[NDArray[np.float32]]:
         "Each chunk's probabilities: from the journal, and after the first that it lacks, from the tagger."
         for chunk in chunks:
             if (key := self._key(chunk)) is None or (found := self.journal.get(key)) is None:
@@ -107,10 +114,9 @@ class Journalled:
             yield found.reshape(len(chunk), -1)
 
     def predict_proba(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        (scores,) = self.score(iter([list(map(Sentence, texts))]))
-        return scores
+        return all_scores(texts, self.score, self.tagger.labels)
 
-# %% ../../nbs/tagging/journal.ipynb #394b35f2
+# %% ../../nbs/tagging/journal.ipynb #3f53d17b
 @contextmanager
 def open_journal(out: PathLike | None) -> Iterator[Journal]:
     "The journal of the job that writes `out`. Standard output and pipes have none."
@@ -119,6 +125,9 @@ def open_journal(out: PathLike | None) -> Iterator[Journal]:
     try:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"{out} cannot be written ({error.strerror}). Choose another name or folder.") from None
+    try:
         journal = Journal(folder)
         for draft in folder.glob(".*/") if folder else ():  # of a job that was killed
             shutil.rmtree(draft)

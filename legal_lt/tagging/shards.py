@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['STATE', 'MOST_ATTEMPTS', 'find_shards', 'Job', 'Stamp', 'claim', 'Report', 'Worker', 'tag_shards']
 
-# %% ../../nbs/tagging/shards.ipynb #6a0102fc
+# %% ../../nbs/tagging/shards.ipynb #12f2e753
 import hashlib
 import logging
 import os
+import re
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -27,11 +28,11 @@ from .batch import NothingRead, Summary, label_domain, other_causes_note, tag_fi
 from .cluster import LOCAL, connected, import_ray, spread
 from .folder import find_model, read_manifest
 from .journal import folder_digest
-from .output import choose_format
+from .output import FORMATS, choose_format
 from .tagger import Tagger
 from .terminal import inert
 
-# %% ../../nbs/tagging/shards.ipynb #e2cc9b77
+# %% ../../nbs/tagging/shards.ipynb #aba3549d
 def _files(path: Path, name: Path, parents: tuple[Path, ...] = ()) -> Iterator[tuple[Path, Path]]:
     if not path.is_dir():
         yield path, name
@@ -50,6 +51,10 @@ def find_shards(inputs: Sequence[PathLike], out: Path, format: str) -> dict[str,
         if out.is_relative_to(top.resolve()) or top.resolve().is_relative_to(out):
             raise UserError(f"The output {out} and the input {source} lie one in the other. Write to another place.")
         for path, name in _files(top, Path() if top.is_dir() else Path(top.name)):
+            if re.search("[\udc80-\udcff]", str(path)):
+                raise UserError(
+                    f"{str(path)!a}: on Ray, a file's name must be UTF-8. Rename it, or tag its zip archive."
+                )
             result = name.with_suffix(f".{format}").as_posix()
             if shards.setdefault(result, str(path)) != str(path):
                 raise UserError(
@@ -59,7 +64,7 @@ def find_shards(inputs: Sequence[PathLike], out: Path, format: str) -> dict[str,
         raise UserError("The input folders are empty.")
     return shards
 
-# %% ../../nbs/tagging/shards.ipynb #2ef6cc0f
+# %% ../../nbs/tagging/shards.ipynb #7266c397
 STATE = ".legal_lt"
 MOST_ATTEMPTS = 3  # Ray would retry for ever a shard that kills its worker
 
@@ -91,6 +96,13 @@ def _save(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def _stamps(out: Path) -> dict[str, Path]:
+    "Each stamp, by the name of its result."
+    return {
+        stamp.relative_to(out / STATE).with_suffix("").as_posix(): stamp for stamp in (out / STATE).rglob("*.stamp")
+    }
+
+
 def claim(job: Job, overwrite: bool) -> None:
     "Make the output folder this job's."
     out, ours = Path(job.out), msgspec.json.encode({"model": job.digest, "format": job.format, "columns": job.columns})
@@ -102,8 +114,8 @@ def claim(job: Job, overwrite: bool) -> None:
                 f"{out} holds the results of another model, format or choice of columns. "
                 "Name a new folder, or pass --overwrite to delete them."
             )
-        for stamp in list((out / STATE).rglob("*.stamp")):
-            (out / stamp.relative_to(out / STATE).with_suffix("")).unlink(missing_ok=True)
+        for name, stamp in _stamps(out).items():
+            (out / name).unlink(missing_ok=True)
             stamp.unlink()
     elif out.exists() and (not out.is_dir() or visible_names(out)):
         raise UserError(f"{out} is a file, or holds other files. On Ray, --out names a new or empty folder.")
@@ -178,7 +190,7 @@ class Worker:
         notes = [record.getMessage() for record in records]
         return {"report": msgspec.json.encode(Report(summary, skipped, notes, error))}
 
-# %% ../../nbs/tagging/shards.ipynb #65bd25e7
+# %% ../../nbs/tagging/shards.ipynb #218490f9
 def tag_shards(
     inputs: PathLike | Sequence[PathLike],
     model: PathLike,
@@ -192,7 +204,11 @@ def tag_shards(
 ) -> Summary:
     "What `legal-lt tag --ray` does. Every machine must see the inputs, `out` and a model folder at the same paths."
     import_ray(address)
-    if (format := choose_format(None, format or "parquet")) not in ("parquet", "jsonl"):
+    suffix = Path(out).suffix.lower()[1:]
+    if (format := choose_format(None, format or (suffix if suffix in FORMATS else "parquet"))) not in (
+        "parquet",
+        "jsonl",
+    ):
         raise UserError(f"On Ray, results are parquet or jsonl, not {format}. Choose one with --format.")
     place, folder = Path(os.path.realpath(local_path(out))), find_model(model)
     shards = find_shards([inputs] if isinstance(inputs, str | os.PathLike) else inputs, place, format)
@@ -215,6 +231,11 @@ def tag_shards(
                 log.info(f"Shards: {done:,} of {len(items):,}, with {skipped:,} finished before.")
     if not total.documents:
         raise UserError("No input was read, so nothing is written.")
+    if others := sorted(name for name in _stamps(place).keys() - shards.keys() if (place / name).is_file()):
+        log.warning(
+            f"{out} also holds results of files that are not in this input: {len(others):,}, such as "
+            f"{inert(others[0])}. If those were renamed or split, delete their results, or their sentences count twice."
+        )
     if total.other_causes:
         log.warning(other_causes_note(total.other_causes, label_domain(manifest.labels)))
     return total
