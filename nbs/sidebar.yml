@@ -166,6 +166,7 @@ website:
               - study/speed_targets.ipynb
               - study/review_benchmarks.ipynb
               - study/everyday.ipynb
+              - study/scale_benchmark.ipynb
               - study/bundle.ipynb
           - section: Command line
             contents:

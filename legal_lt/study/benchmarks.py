@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QWEN3_4B', 'BENCHMARKS', 'meta_overhead', 'lora_throughput', 'fast_training', 'bench']
 
-# %% ../../nbs/study/benchmarks.ipynb #538b9be4
+# %% ../../nbs/study/benchmarks.ipynb #3494c96c
 import gc
 import sys
 import tempfile
@@ -34,6 +34,7 @@ from .peers import stock_classifier, stock_qlora, token_rows, trainer_seconds
 from .profiles import BERT
 from .records import rounded
 from .review_benchmarks import review_errors, review_picks
+from .scale_benchmark import many_labels
 from .tagging_benchmarks import exported, tagging
 from .training_benchmark import encoder_training
 from ..training.train import train
@@ -116,7 +117,7 @@ def fast_training(hardware: Hardware, data: str = "cail2019/divorce", backbone: 
     peer = trainer_seconds(stock_classifier(backbone, len(corpus.labels)), backbone, token_rows(backbone, few), few)
     return {"sentences": len(corpus), "seconds": {"fast": ours, "bert_epoch": peer * len(corpus) / len(few)}}
 
-# %% ../../nbs/study/benchmarks.ipynb #7a2b289b
+# %% ../../nbs/study/benchmarks.ipynb #13ffba16
 _ON_CPU: dict[str, Callable[[Hardware], dict[str, Any]]] = {
     "tagging": tagging,
     "export": exported,
@@ -130,6 +131,7 @@ BENCHMARKS: dict[str, Callable[[Hardware], dict[str, Any]]] = {
     "review-errors": review_errors,
     "review-picks": review_picks,
     "everyday": everyday,
+    "many-labels": many_labels,
 }
 
 
