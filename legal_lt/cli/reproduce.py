@@ -51,13 +51,13 @@ def reproduce(
     if failed:
         raise Exit(1)
 
-# %% ../../nbs/cli/reproduce.ipynb #61982209
+# %% ../../nbs/cli/reproduce.ipynb #5bf8a9b0
 def bench(
     name: Annotated[
         str,
         Argument(
             help="tagging, export, encoder-training, meta-overhead, lora-throughput, fast-training, "
-            "everyday, review-errors or review-picks."
+            "many-labels, everyday, review-errors or review-picks."
         ),
     ],
     results: Annotated[Path, Option(metavar="DIR", help="The folder of records.")] = Path("results"),
