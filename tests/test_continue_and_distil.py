@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tiny
+from scipy.special import logit
 from typer.testing import CliRunner
 
 from legal_lt import Tagger, UserError, evaluate, train
@@ -66,7 +67,7 @@ def test_listed_labels_make_negatives_of_data_with_no_positive(old):
     rows = [{"text": text, "labels": []} for text in texts]
     listed, other = (train(rows, labels=labels, start=before) for labels in (before.labels, before.labels[1:]))
     assert other.predict(texts) == [["DV1"]] * 3
-    assert (listed.predict_proba(texts)[:, 0] < other.predict_proba(texts)[:, 0] - 0.1).all()
+    assert (logit(listed.predict_proba(texts)[:, 0]) < logit(other.predict_proba(texts)[:, 0]) - 2).all()
 
 
 @pytest.mark.parametrize(("recipe", "family"), [("lawllm", "qwen3"), ("lsan", "bert"), ("bml", "light")])

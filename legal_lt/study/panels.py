@@ -22,9 +22,10 @@ from .results import Results
 from .style import GREY, PALETTE, subplots
 from .summary import Runs
 
-# %% ../../nbs/study/panels.ipynb #62567bca
+# %% ../../nbs/study/panels.ipynb #398d10c1
 Found = dict[str, Runs]
 COLORS = dict(zip(("bml", "bce", "asl", "ren", "fast", "best", "svm-refit"), PALETTE, strict=False)) | {"svm": GREY}
+COLORS["bml-light"] = COLORS["bml"]
 
 
 @dataclass(frozen=True)

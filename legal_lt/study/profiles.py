@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-# %% ../../nbs/study/profiles.ipynb #f2d43bbc
+# %% ../../nbs/study/profiles.ipynb #e00b505d
 def grid(axes: Mapping[str, tuple[Any, ...]]) -> list[dict[str, Any]]:
     "Every combination of the values on `axes`."
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
@@ -24,10 +24,10 @@ class Family:
     backbone: str | None = None  # None: the recipe's own
     layers: int | None = None
     length: float = 1  # the share of the recipe's epochs
-    portion: float = 1  # the share of the sentences that an epoch draws
     settings: dict[str, Any] = field(default_factory=dict)
     search: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # `lr` moves all stages, keeping their ratio
     tuned_on: str = "divorce"
+    portion: float = 1  # the share of the sentences that an epoch draws
 
 
 @dataclass(frozen=True)
