@@ -42,7 +42,7 @@ class Profile:
     ablation_folds: int = 5
     own_axes: bool = False
 
-# %% ../../nbs/study/profiles.ipynb #1c0e5153
+# %% ../../nbs/study/profiles.ipynb #409136df
 BERT = "google-bert/bert-base-chinese"
 _SMALL_LORA = {
     "search": {"lr": (1e-3, 2e-3)},
@@ -62,7 +62,7 @@ PROFILES = {
             "cut": Family(layers=2, length=1 / 3, portion=0.66, search={"lr": (1e-4, 1e-3)}, tuned_on="lawllm"),
             "textcnn": Family(search={"lr": (1e-3, 3e-3)}, tuned_on="lawllm"),
         },
-        ablation_folds=3,
+        ablation_folds=2,
     ),
     "gpu": Profile(
         "gpu",
