@@ -24,11 +24,11 @@ from .results import Results
 from .style import BUCKET_COLORS, GREY, PALETTE, subplots
 from .summary import Runs
 
-# %% ../../nbs/study/result_figures.ipynb #cf67eaa5
+# %% ../../nbs/study/result_figures.ipynb #0a008f16
 def _log_x(axes: Axes) -> None:
     axes.set_xscale("log")
     low, high = axes.get_xlim()
-    axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 50 * low else (1, 2, 5)))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 50 * low else (1, 3)))
     axes.xaxis.set(major_formatter="{x:,g}", minor_formatter=NullFormatter())
 
 
