@@ -6,7 +6,7 @@
 __all__ = ['BackboneError', 'pin', 'load_config', 'is_decoder', 'longest_input', 'load_tokenizer', 'load_weights', 'blank',
            'Transformer']
 
-# %% ../../nbs/models/pretrained.ipynb #ee117914
+# %% ../../nbs/models/pretrained.ipynb #45f3fcd2
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,12 +21,12 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from ..data.errors import UserError
+from ..data.errors import UserError, first_line
 from ..data.files import local_path
 from ..data.tokens import WIDTH_STEP, with_normalising
 from .dropout import use_quick_dropout
 
-# %% ../../nbs/models/pretrained.ipynb #17310773
+# %% ../../nbs/models/pretrained.ipynb #e1321f4f
 class BackboneError(UserError):
     "A backbone cannot be had. `problem` is the message without its cure, which suits only training."
 
@@ -34,7 +34,7 @@ class BackboneError(UserError):
 
 
 def _problem(source: str, error: Exception) -> str:
-    path, reason = local_path(source), str(error).strip().partition("\n")[0]
+    path, reason = local_path(source), first_line(error)
     if path.exists():
         return f"cannot be read ({reason})"
     return "is not there" if path.is_absolute() or source.startswith(".") else f"cannot be downloaded ({reason})"

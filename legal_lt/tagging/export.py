@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DRIFT', 'MOST_LOSS', 'merged', 'Check', 'compare', 'export']
 
-# %% ../../nbs/tagging/export.ipynb #01aa53a5
+# %% ../../nbs/tagging/export.ipynb #c98a2fbf
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from safetensors.numpy import save
 
 from ..data.columns import AUTOMATIC, Columns
 from ..data.corpus import Label
-from ..data.errors import UserError
+from ..data.errors import UserError, first_line
 from ..data.files import PathLike, local_path
 from ..data.load import load_corpus
 from ..data.tokens import tokenize
@@ -91,7 +91,7 @@ def compare(manifest: Manifest, before: NDArray, after: NDArray, gold: NDArray |
     scores = None if gold is None else (float(avg_f1(confusion(gold, was))), float(avg_f1(confusion(gold, now))))
     return Check(len(before), int(was.sum()), int((was != now).sum()), by_label, scores)
 
-# %% ../../nbs/tagging/export.ipynb #b2b442f7
+# %% ../../nbs/tagging/export.ipynb #538a4eac
 def _own_sentences(labels: Sequence[Label]) -> list[str]:
     texts = [text for label in labels for text in (label.title, label.description, *label.examples[:5]) if text]
     return texts + load_corpus("sample/test").texts
@@ -119,8 +119,9 @@ def _write(source: Tagger, manifest: Manifest, draft: Path) -> None:
         try:
             graph, tensors = trace(classifier), arrays(classifier)
         except RuntimeError as error:
-            reason = str(error).partition("\n")[0]
-            raise UserError(f"This network cannot be written as ONNX ({reason}). Use the model as it is.") from None
+            raise UserError(
+                f"This network cannot be written as ONNX ({first_line(error)}). Use the model as it is."
+            ) from None
         if manifest.exported == "int8":
             texts = _own_sentences(source.labels)
             windows = tokenize(source.tokenizer, texts[:: len(texts) // 24], manifest.recipe.model.max_length)

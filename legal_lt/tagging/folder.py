@@ -6,7 +6,7 @@
 __all__ = ['FORMAT', 'MANIFEST', 'WEIGHTS', 'GRAPH', 'TOKENIZER', 'HISTORY', 'CARD', 'FILES', 'BUNDLED', 'Manifest', 'find_model',
            'read_manifest', 'check_target', 'staged_folder']
 
-# %% ../../nbs/tagging/folder.ipynb #5084f7f8
+# %% ../../nbs/tagging/folder.ipynb #ccec0862
 import os
 import tempfile
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from typing import Any, Literal
 import msgspec
 
 from ..data.corpus import Label
-from ..data.errors import UserError
+from ..data.errors import UserError, first_line
 from ..data.files import ASSETS, PathLike, local_path
 from ..recipes.settings import Recipe
 
@@ -53,7 +53,7 @@ class Manifest:
     exported: Literal["", "fp32", "int8", "merged"] = ""  # an export has any LoRA sets merged into its weights
     format: int = FORMAT
 
-# %% ../../nbs/tagging/folder.ipynb #11d107b0
+# %% ../../nbs/tagging/folder.ipynb #05a46c28
 BUNDLED = ASSETS / "taggers"
 
 
@@ -76,9 +76,8 @@ def find_model(model: PathLike) -> Path:
         commit = Path(hf_hub_download(name, MANIFEST)).parent.name  # first: is it one of ours at all?
         return Path(snapshot_download(name, revision=commit, allow_patterns=list(FILES)))
     except (OSError, ValueError) as error:
-        reason = str(error).strip().splitlines()[0]
         raise UserError(
-            f"There is no folder {name}, and no such tagger came from the Hub ({reason}). {cure}."
+            f"There is no folder {name}, and no such tagger came from the Hub ({first_line(error)}). {cure}."
         ) from None
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['arrays', 'write_network', 'blank_classifier', 'saved_classifier']
 
-# %% ../../nbs/tagging/network.ipynb #e06734fd
+# %% ../../nbs/tagging/network.ipynb #f0f22a6e
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from safetensors.numpy import save
 from tokenizers import Tokenizer
 
-from ..data.errors import UserError, log
+from ..data.errors import UserError, first_line, log
 from ..models.classifier import Classifier
 from ..models.graph import pointing_into, trace
 from ..models.hardware import Hardware
 from ..models.light import Light
 from .folder import GRAPH, WEIGHTS, Manifest
 
-# %% ../../nbs/tagging/network.ipynb #881db35a
+# %% ../../nbs/tagging/network.ipynb #b7e5b24f
 def arrays(classifier: Classifier) -> dict[str, NDArray]:
     "The tensors that a folder holds."
     return {name: tensor.cpu().contiguous().numpy() for name, tensor in classifier.own_state().items()}
@@ -35,8 +35,9 @@ def write_network(classifier: Classifier, manifest: Manifest, folder: Path) -> N
         try:
             graph = pointing_into(trace(classifier), weights, WEIGHTS)
         except RuntimeError as error:  # a head of one's own may not trace, which must not cost a finished run
-            reason = str(error).partition("\n")[0]
-            log.warning(f"This model has no ONNX graph ({reason}). It will tag through torch, which is slower.")
+            log.warning(
+                f"This model has no ONNX graph ({first_line(error)}). It will tag through torch, which is slower."
+            )
         else:
             (folder / GRAPH).write_bytes(graph)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tagger']
 
-# %% ../../nbs/tagging/tagger.ipynb #d04966ed
+# %% ../../nbs/tagging/tagger.ipynb #c509e839
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -21,7 +21,7 @@ from tokenizers import Tokenizer
 
 from ..data.corpus import Label
 from ..data.document import Document
-from ..data.errors import UserError
+from ..data.errors import UserError, first_line
 from ..data.files import PathLike, local_path
 from ..data.judgment import JUDGMENT_SUFFIXES, parse_judgment, read_judgment
 from ..data.tokens import Windows, tokenize
@@ -143,7 +143,7 @@ class Tagger:
 
         return cls(manifest, tokenizer, saved_classifier(manifest, tokenizer, tensors, device, name), history)
 
-# %% ../../nbs/tagging/tagger.ipynb #893ba818
+# %% ../../nbs/tagging/tagger.ipynb #644e2b6e
 def _texts(sentences: Iterable[str]) -> list[str]:
     if isinstance(sentences, str):
         raise UserError("Give a list of sentences. For the text of a whole judgment, use `tag`.")
@@ -167,8 +167,9 @@ def _engine(graph: bytes, tensors: dict[str, NDArray], labels: int, name: str) -
         engine = Engine(graph, tensors)
         (probe,) = engine.logits([Windows([[0]], np.array([0]))])
     except Exception as error:  # ONNX Runtime's errors have no nearer base class
-        reason = str(error).partition("\n")[0]
-        raise UserError(f"{name} is damaged: its {files.GRAPH} does not run on its weights ({reason}).") from None
+        raise UserError(
+            f"{name} is damaged: its {files.GRAPH} does not run on its weights ({first_line(error)})."
+        ) from None
     if probe.shape[1] != labels:
         raise UserError(f"{name} is damaged: the weights do not fit the labels in {files.MANIFEST}.")
     return engine

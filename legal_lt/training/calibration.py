@@ -14,7 +14,7 @@ from scipy.special import expit
 from ..metrics.scores import avg_f1, confusion, f1
 from .losses import cross_entropy
 
-# %% ../../nbs/training/calibration.ipynb #a6ea9711
+# %% ../../nbs/training/calibration.ipynb #591395a0
 def _trust(has_ngrams: bool, counts: NDArray) -> NDArray:
     "How far the network is believed about each label."
     return counts / (counts + 20) if has_ngrams else np.ones(len(counts))
@@ -32,7 +32,8 @@ def fit_blend(members: NDArray, gold: NDArray[np.bool_], counts: NDArray, start:
     "The blend [3, labels] of `members` [3, sentences, labels] that best predicts `gold`, drawn toward `start`."
     trust = _trust(members[1].any(), counts)
     kinds = np.stack([trust, 1 - trust])  # how common and how rare each label is
-    spread = np.array([0.15, 0, 0.6, 0.3, 0.7, 0.3, *[0.3] * len(counts)])  # each parameter's prior deviation
+    # Each parameter's prior deviation. The 0 keeps the network out of the rarest labels, whatever the dev part says.
+    spread = np.array([0.15, 0, 0.6, 0.3, 0.7, 0.3, *[0.3] * len(counts)])
 
     def blend(free: NDArray) -> NDArray:
         change = free * spread

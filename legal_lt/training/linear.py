@@ -35,22 +35,22 @@ def _svm(features: sparse.csr_array, column: NDArray[np.bool_], costs: dict[int,
         svm.fit(features, column.astype(int))
     return svm.coef_[0].astype(np.float32), svm.intercept_[0]
 
-# %% ../../nbs/training/linear.ipynb #787d75b5
+# %% ../../nbs/training/linear.ipynb #ff315765
 LARGE, SAMPLE, ROUNDS = 30_000, 3000, 5
 
 
 def _svm_of_many(features: sparse.csr_array, column: NDArray[np.bool_]) -> tuple[NDArray, float]:
-    working = column.copy()
+    working, costs = column.copy(), _class_weights(column)
     negatives = np.flatnonzero(~column)
     working[negatives[:: max(1, len(negatives) // SAMPLE)]] = True
     for _ in range(ROUNDS):
-        weights, bias = _svm(features[working], column[working], _class_weights(column))
+        weights, bias = _svm(features[working], column[working], costs)
         margins = np.where(working, -np.inf, features @ weights + bias)
         near = np.flatnonzero(margins > -0.9)  # the solver's own tolerance is about as wide
         if not len(near):
             return weights, bias
         working[near[np.argsort(-margins[near])[: max(SAMPLE, working.sum())]]] = True
-    return _svm(features[working], column[working], _class_weights(column))
+    return _svm(features[working], column[working], costs)
 
 
 def _solve(features: sparse.csr_array, targets: NDArray[np.bool_]) -> Iterator[tuple[NDArray, float]]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Run', 'dev_scores', 'StageRun', 'check_parts', 'fit']
 
-# %% ../../nbs/training/loop.ipynb #8a02d953
+# %% ../../nbs/training/loop.ipynb #3f430fe3
 import math
 import time
 from dataclasses import asdict, dataclass
@@ -27,7 +27,7 @@ from .checkpoint import Checkpoint
 from .hypergradient import Step
 from .losses import LOSSES, cross_entropy
 from .optimizers import learning_rate, make_optimizer
-from .processes import add_up, from_first, own_share, rank
+from .processes import add_up, from_first, own_share, process_count, rank
 from .progress import Display, Meter, Position, display
 from .weighting import WEIGHTINGS
 
@@ -64,7 +64,7 @@ def dev_scores(classifier: Classifier, dev: Examples) -> dict[str, float]:
         "avg_f1": float(avg_f1(counts)),
     }
 
-# %% ../../nbs/training/loop.ipynb #193b43f9
+# %% ../../nbs/training/loop.ipynb #fdfe78a3
 class StageRun:
     "One stage, from its first step to its best weights."
 
@@ -88,12 +88,12 @@ class StageRun:
     def step(self, rows: Rows, lr: float) -> None:
         run, model = self.run, self.run.classifier
         rng, total = run.rng(1, run.at.batch), torch.zeros((), device=model.device)
-        own, counts = own_share(rows)
+        own, own_weight = own_share(rows)
         for i, part in enumerate(passes(run.train.lengths[own], self.stage.pass_tokens)):
             batch = run.train.batch(own[part], model)
             output = model(batch.ids, batch.mask)
             weights = self.weighting(Step(model, batch, output, self.loss, lr), rng, None if i else run.at.step)
-            loss = (weights * self.loss(output.logits, batch.targets)).sum() * counts / len(rows)
+            loss = (weights * self.loss(output.logits, batch.targets)).sum() * own_weight / len(rows)
             run.accelerator.backward(loss)
             total += loss.detach()
         add_up([total, *(parameter.grad for parameter in self.trained if parameter.grad is not None)])
@@ -175,7 +175,7 @@ class StageRun:
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
 
-# %% ../../nbs/training/loop.ipynb #e90b7692
+# %% ../../nbs/training/loop.ipynb #97cfb87f
 def check_parts(recipe: Recipe) -> None:
     "Refuse an unknown loss or weighting now, not when its stage begins."
     for stage in recipe.stages:
@@ -192,7 +192,8 @@ def fit(
     precision = recipe.precision if recipe.precision in ("bf16", "fp16") else "no"
     accelerator = Accelerator(mixed_precision=precision, cpu=classifier.device.type == "cpu")
     accelerator.prepare_model(classifier, device_placement=False, evaluation_mode=True)  # autocast, and no wrapper
-    classifier.load_own_state(from_first(classifier.own_state()))
+    if process_count() > 1:
+        classifier.load_own_state(from_first(classifier.own_state()))
     checkpoint = checkpoint or Checkpoint()
     saved = from_first(checkpoint.load())
     with display(sum(stage.epochs for stage in recipe.stages)) as shown:
