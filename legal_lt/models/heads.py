@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Features', 'HEADS', 'Head', 'output_layer', 'weight_gradient', 'FirstToken', 'LastToken', 'attend', 'LabelAttention',
-           'Lsan', 'TextCnn']
+           'Deep', 'Lsan', 'TextCnn']
 
 # %% ../../nbs/models/heads.ipynb #4b40749b
 from collections.abc import Callable
@@ -63,7 +63,7 @@ class LastToken(Head):
     def pool(self, hidden: Tensor, mask: Tensor) -> Features:
         return [hidden.gather(1, (mask.sum(1) - 1)[:, None, None].expand(-1, 1, hidden.shape[2]))]
 
-# %% ../../nbs/models/heads.ipynb #27dfd418
+# %% ../../nbs/models/heads.ipynb #34ee603d
 def _without_padding(values: Tensor, mask: Tensor) -> Tensor:
     return values + (~mask[..., None] * -1e4).to(values.dtype)  # an addition costs nothing on the way back
 
@@ -83,14 +83,26 @@ def attend(scores: Tensor, hidden: Tensor, mask: Tensor) -> Tensor:
 class LabelAttention(Head):
     "One attention query a label, beside max pooling."
 
-    def __init__(self, width: int, labels: int) -> None:
-        super().__init__(width, labels, 4 * width)
+    def __init__(self, width: int, labels: int, more_features: int = 0) -> None:
+        super().__init__(width, labels, 4 * width + more_features)
         self.queries, self.detectors = nn.Linear(width, labels, bias=False), nn.Linear(width, 2 * width)
 
     def pool(self, hidden: Tensor, mask: Tensor) -> Features:
         attended = attend(self.queries(hidden), hidden, mask)
         shared = torch.cat([_strongest(hidden, mask), _strongest(self.detectors(hidden), mask).relu()], -1)
         return [attended, shared]
+
+# %% ../../nbs/models/heads.ipynb #8e6c5e7d
+class Deep(LabelAttention):
+    "Label attention, with a hidden layer over what it pools."
+
+    def __init__(self, width: int, labels: int, units: int = 256) -> None:
+        super().__init__(width, labels, units)
+        self.norm, self.combine = nn.LayerNorm(3 * width, elementwise_affine=False), nn.Linear(3 * width, units)
+
+    def pool(self, hidden: Tensor, mask: Tensor) -> Features:
+        attended, shared = super().pool(hidden, mask)
+        return [attended, shared, self.combine(self.norm(shared)).relu()]
 
 # %% ../../nbs/models/heads.ipynb #ceaa89ce
 class Lsan(Head):
@@ -110,7 +122,7 @@ class Lsan(Head):
         alpha, beta = self.trust_own(own).sigmoid(), self.trust_named(named).sigmoid()
         return [(alpha * own + beta * named) / (alpha + beta + 1e-6)]
 
-# %% ../../nbs/models/heads.ipynb #4ebe0ce9
+# %% ../../nbs/models/heads.ipynb #fc542f6b
 class TextCnn(Head):
     "Convolutions over 3, 4 and 5 tokens, with max pooling."
 
@@ -129,6 +141,7 @@ HEADS: dict[str, Callable[[int, int], Head]] = {
     "cls": FirstToken,
     "last": LastToken,
     "attention": LabelAttention,
+    "deep": Deep,
     "lsan": Lsan,
     "cnn": TextCnn,
 }

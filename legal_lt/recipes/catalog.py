@@ -54,15 +54,16 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #298d8ca2
+# %% ../../nbs/recipes/catalog.ipynb #680b4a4d
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
+_RARER_FIRST = replace(_RARE_FIRST, repeat_below=0.03)
 _FAST = Recipe(
     "fast",
-    Model("light", ngrams=2**18),
-    (Stage(epochs=6, lr=5e-3, optimizer="auto", weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
+    Model("light", head="deep", ngrams=2**18, pairs=True),
+    (Stage(epochs=6, lr=5e-3, optimizer="auto", weight_decay=0.1, sampler=_RARER_FIRST, monitor=None),),
     label_text=True,
     calibrate=True,
-    rare_discount=10,
+    rare_discount=20,
     refit=True,
 )
 _BEST = replace(

@@ -23,7 +23,7 @@ Projection = Literal["query", "key", "value", "output", "gate", "up", "down"]
 BoundaryScore = Literal["loss", "uncertainty", "tail"]
 Group = Literal["backbone", "lora1", "lora2", "head"]  # "head" includes the Multi-Scale Adapter
 
-# %% ../../nbs/recipes/settings.ipynb #a8aca23c
+# %% ../../nbs/recipes/settings.ipynb #62e4c314
 @dataclass(frozen=True)
 class Lora:
     "Low-rank sets on a frozen transformer."
@@ -43,12 +43,13 @@ class Model:
     revision: str | None = None  # the backbone's commit on the Hub; None: the newest, which is then recorded
     layers: Whole | None = None  # keep the first N; for the light backbone, the number of blocks
     adapter: bool = False
-    head: str = "auto"  # mean, cls, last, attention, lsan or cnn; auto: what suits the backbone
+    head: str = "auto"  # mean, cls, last, attention, deep, lsan or cnn; auto: what suits the backbone
     max_length: Annotated[int, Meta(ge=16, multiple_of=8)] = 512  # tokens in a window
     dropout: Share = 0.1  # before the output layer
     width: Count = 192  # light backbone only
     token_dropout: Share = 0.1  # light backbone only
     ngrams: Whole = 0  # the most n-grams in a linear model beside the network; 0: no such model
+    pairs: bool = False  # that model also knows pairs of tokens with a gap between them
     lora: Lora | None = None
     checkpoint_above: Whole | None = None  # recompute activations in passes of more tokens than this
 

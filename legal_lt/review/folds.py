@@ -20,7 +20,7 @@ from ..models.ngrams import NGrams
 from ..training.label_text import label_sentences
 from ..training.linear import fit_ngrams
 
-# %% ../../nbs/review/folds.ipynb #50e0ca3f
+# %% ../../nbs/review/folds.ipynb #313e52f8
 FOLDS = 5
 LOGITS_PER_MARGIN = 4  # as in the default blend
 
@@ -33,7 +33,7 @@ def token_rows(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:
 def quick_model(corpus: Corpus, rows: Sequence[list[int]], tokenizer: Tokenizer) -> NGrams:
     "The n-gram model of `corpus`, whose token `rows` are given, and of its labels' text."
     extra = label_sentences(corpus)
-    return fit_ngrams([*rows, *token_rows(tokenizer, extra.texts)], (corpus + extra).targets, 2**18)
+    return fit_ngrams([*rows, *token_rows(tokenizer, extra.texts)], (corpus + extra).targets, 2**18, pairs=False)
 
 
 def out_of_fold(corpus: Corpus, tokenizer: Tokenizer, seed: int = 0) -> NDArray[np.float32]:

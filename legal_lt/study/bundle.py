@@ -23,11 +23,11 @@ from .records import Record
 from ..tagging.tagger import Tagger
 from ..training.train import train
 
-# %% ../../nbs/study/bundle.ipynb #7d867813
+# %% ../../nbs/study/bundle.ipynb #744d37b7
 SOURCES = {  # the method and the task whose records describe each tagger
     "divorce": ("bundled-divorce", "divorce-with-extra"),
-    "labor": ("fast", "labor"),
-    "loan": ("fast", "loan"),
+    "labor": ("bundled", "labor"),
+    "loan": ("bundled", "loan"),
 }
 
 
@@ -58,7 +58,7 @@ def build_taggers(out: PathLike, results: PathLike = "results", overwrite: bool 
     plan = Plan("cpu", results)
     records = {domain: plan.records(*source) for domain, source in SOURCES.items()}
     if any(len(folds) < FOLDS for folds in records.values()):
-        raise UserError("The cards need cross-validated scores. First run: legal-lt reproduce fast bundled-divorce")
+        raise UserError("The cards need cross-validated scores. First run: legal-lt reproduce bundled bundled-divorce")
     for domain, folds in records.items():
         _build(domain, folds).save(Path(out, domain), overwrite)
     return [Path(out, domain) for domain in SOURCES]

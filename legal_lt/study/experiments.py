@@ -9,7 +9,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'OTHER
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../nbs/study/experiments.ipynb #380d33e7
+# %% ../../nbs/study/experiments.ipynb #2ef2d106
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -34,25 +34,20 @@ _RANDOM = {"stages.main.weighting.scores": (), "stages.main.weighting.coverage":
 _PROJECTIONS = {"attention": "query,key,value,output", "ffn": "gate,up,down", "query-value": "query,value"}
 _RATE_PAIRS = {"2-2": (2 / 3, 2), "3-3": (1, 3), "1-1": (1 / 3, 1)}  # the paper's rates in 1e-4, against its 3-1
 
-_PLAIN: dict[str, Any] = {
-    "refit": False,
-    "rare_discount": 0,
-    "optimizer": "adamw",
-}  # without a refit, all share the protocol's dev part
 FAST_CHANGES: dict[str, dict[str, Any]] = {
     "no-refit": {},
-    "muon": {"optimizer": "muon"},
-    "rare-discount": {"rare_discount": 10},
     "no-label-text": {"label_text": False},
     "no-ngrams": {"ngrams": 0},
+    "no-pairs": {"pairs": False},
+    "no-hidden-layer": {"head": "attention"},
     "no-calibration": {"calibrate": False},
+    "no-rare-discount": {"rare_discount": 0},
     "no-repeats": {"sampler.repeat_below": 0},
+    "adamw": {"optimizer": "adamw"},
     "all-negatives": {"sampler.negatives": 1},
-    "longer": {"epochs": 12, "token_dropout": 0.2},
-    "two-blocks": {"layers": 2},
     "wider": {"width": 384},
 }
-
+_SMALL: dict[str, Any] = {"ngrams": 30_000}  # so that three taggers fit in the wheel
 BEST_CHANGES: dict[str, dict[str, Any]] = {"mean-head": {"head": "mean"}, "longer": {"epochs": 10}}
 
 METHODS: dict[str, Method] = {
@@ -92,16 +87,18 @@ METHODS: dict[str, Method] = {
     "textcnn": Method("textcnn", "textcnn"),
     # Our own
     "fast": Method("fast"),
-    # The extra sentences all have a label, so every negative is kept; few n-grams are, to fit in the wheel.
+    "bundled": Method("fast", settings=_SMALL),
+    # The extra sentences all have a label, so every negative is kept.
     "bundled-divorce": Method(
-        "fast", settings={"refit": False, "rare_discount": 0, "sampler.negatives": 1, "epochs": 4, "ngrams": 45_000}
+        "fast", settings=_SMALL | {"refit": False, "rare_discount": 0, "sampler.negatives": 1, "epochs": 4}
     ),
     "best": Method("best"),
     **{f"best-{name}": Method("best", settings=changed) for name, changed in BEST_CHANGES.items()},
-    **{f"fast-{name}": Method("fast", settings=_PLAIN | changed) for name, changed in FAST_CHANGES.items()},
+    # Without a refit, all share the protocol's dev part.
+    **{f"fast-{name}": Method("fast", settings={"refit": False} | changed) for name, changed in FAST_CHANGES.items()},
 }
 
-# %% ../../nbs/study/experiments.ipynb #9a1663f2
+# %% ../../nbs/study/experiments.ipynb #5d1517db
 DOMAINS = ("divorce", "labor", "loan")
 TASKS = (*DOMAINS, "lawllm", "unfair-tos", "paddle")
 OTHER_TASKS = {  # data and protocol; a domain's are the profile's CAIL set and `cail`
@@ -134,6 +131,7 @@ EXPERIMENTS: dict[str, Experiment] = {
     "best": _of("svm svm-refit best", ("lawllm", "unfair-tos")),
     "best-ablation": Experiment(tuple(f"best-{name}" for name in BEST_CHANGES), ("lawllm", "unfair-tos")),
     "fast-ablation": Experiment(tuple(f"fast-{name}" for name in FAST_CHANGES), ("lawllm", "unfair-tos", "loan")),
+    "bundled": _of("bundled", ("labor", "loan")),
     "bundled-divorce": _of("bundled-divorce", ("divorce-with-extra",)),
     "bml-tail": _of("bce asl bml", ("divorce",)),
     "bml-signed": _of("asl bml bml-signed", ("divorce",)),

@@ -22,8 +22,8 @@ from ..data.errors import UserError, first_line
 from ..data.files import ASSETS, PathLike, local_path
 from ..recipes.settings import Recipe
 
-# %% ../../nbs/tagging/folder.ipynb #aa744cdd
-FORMAT = 2
+# %% ../../nbs/tagging/folder.ipynb #431a85c9
+FORMAT = 3
 MANIFEST, WEIGHTS, GRAPH, TOKENIZER, HISTORY, CARD = FILES = (
     "legal_lt.json",
     "model.safetensors",

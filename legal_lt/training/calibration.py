@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['GRID', 'SHARED_EVIDENCE', 'OWN_EVIDENCE', 'default_blend', 'fit_blend', 'fit_thresholds', 'favour_rare']
 
-# %% ../../nbs/training/calibration.ipynb #021499d2
+# %% ../../nbs/training/calibration.ipynb #0bceeed0
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ..metrics.scores import avg_f1, confusion, f1
+from ..metrics.scores import confusion, f1
 from .losses import cross_entropy
 
 # %% ../../nbs/training/calibration.ipynb #591395a0
@@ -50,9 +50,9 @@ def fit_blend(members: NDArray, gold: NDArray[np.bool_], counts: NDArray, start:
     fitted[:2] = fitted[:2].clip(min=0)  # more evidence must never lower a score
     return fitted.astype(np.float32)
 
-# %% ../../nbs/training/calibration.ipynb #529b294c
+# %% ../../nbs/training/calibration.ipynb #04990117
 GRID = np.linspace(0.05, 0.95, 37)
-SHARED_EVIDENCE, OWN_EVIDENCE = 100, 400  # the positives at which a choice is trusted by half
+SHARED_EVIDENCE, OWN_EVIDENCE = 3, 400  # the positives at which a choice is trusted by half
 
 
 def _peak(curves: NDArray) -> NDArray:
@@ -60,12 +60,21 @@ def _peak(curves: NDArray) -> NDArray:
     return GRID[(near / near.sum(1, keepdims=True) @ curves).argmax(0)]
 
 
+def _expected_best(scores: NDArray) -> NDArray:
+    "Each label's best threshold, if its `scores` are true probabilities."
+    positives = scores.sum(0) + 1e-9
+    right = np.stack([scores.sum(0, where=scores >= threshold) for threshold in GRID])  # [grid, labels]
+    sizes = np.stack([(scores >= threshold).sum(0) for threshold in GRID]) + positives
+    own = (right / sizes).max(0)
+    shared = (own.mean() + (right.sum(1) / sizes.sum(1)).max()) / 2  # half the Avg-F1
+    return shared + (own - shared) * positives / (positives + SHARED_EVIDENCE)
+
+
 def fit_thresholds(scores: NDArray, gold: NDArray[np.bool_]) -> NDArray[np.float64]:
     "A threshold for each label, from calibrated dev `scores` [sentences, labels]."
-    counts = np.stack([confusion(gold, scores >= threshold) for threshold in GRID])  # [grid, labels, 3]
-    positives = gold.sum(0)
-    shared = 0.4 + (_peak(avg_f1(counts)) - 0.4) * positives.sum() / (positives.sum() + SHARED_EVIDENCE)
-    return (shared + (_peak(f1(counts)) - shared) * positives / (positives + OWN_EVIDENCE)).round(3)
+    curves = np.stack([f1(confusion(gold, scores >= threshold)) for threshold in GRID])  # [grid, labels]
+    expected, positives = _expected_best(scores).clip(min=0.1), gold.sum(0)
+    return (expected + (_peak(curves) - expected) * positives / (positives + OWN_EVIDENCE)).round(3)
 
 # %% ../../nbs/training/calibration.ipynb #a4b6b867
 def favour_rare(thresholds: NDArray, counts: NDArray, discount: float) -> NDArray[np.float64]:

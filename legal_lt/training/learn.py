@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['start_head', 'examples', 'learn']
 
-# %% ../../nbs/training/learn.ipynb #90eceb21
+# %% ../../nbs/training/learn.ipynb #74755aba
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ from ..models.classifier import Classifier, member_logits
 from ..models.hardware import Hardware
 from ..models.members import blended
 from ..models.ngrams import NGrams
-from ..recipes.settings import Recipe
+from ..recipes.settings import Model, Recipe
 from ..tagging.folder import Manifest
 from ..tagging.tagger import Tagger
 from .batches import Examples
@@ -81,7 +81,7 @@ def _decide(
     classifier.blend.copy_(torch.from_numpy(blend))
     return thresholds
 
-# %% ../../nbs/training/learn.ipynb #f5dbe25c
+# %% ../../nbs/training/learn.ipynb #70088dbd
 def _lessons(
     recipe: Recipe, corpus: Corpus, distilled: Distilled | None, start: Start | None
 ) -> tuple[Corpus, NDArray[np.float32] | None]:
@@ -95,11 +95,11 @@ def _lessons(
     return taught, soft
 
 
-def _ngrams(seen: Examples, most: int, start: Start | None) -> NGrams:
+def _ngrams(seen: Examples, model: Model, start: Start | None) -> NGrams:
     rows = seen.windows.first_rows
     if start and (old := start.tagger.classifier.ngrams):
-        return continue_ngrams(old, start.tagger.manifest.sentences, rows, seen.targets, start.judged, most)
-    return fit_ngrams(rows, seen.targets, most)
+        return continue_ngrams(old, start.tagger.manifest.sentences, rows, seen.targets, start.judged, model.ngrams)
+    return fit_ngrams(rows, seen.targets, model.ngrams, model.pairs)
 
 
 def learn(
@@ -132,7 +132,7 @@ def learn(
     with classifier.backbone.plain_attention() if is_plain else nullcontext():
         end = fit(classifier, recipe, seen, held, checkpoint)
     if recipe.model.ngrams:
-        classifier.ngrams = _ngrams(seen, recipe.model.ngrams, start)
+        classifier.ngrams = _ngrams(seen, recipe.model, start)
     learnt = corpus.counts + (distilled.corpus.counts if distilled else 0)
     thresholds = _decide(classifier, held if recipe.calibrate else None, learnt, start, recipe.rare_discount)
     manifest = Manifest(
