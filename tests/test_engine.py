@@ -11,7 +11,7 @@ import tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from legal_lt import Tagger, UserError
+from legal_lt import Tagger, UserError, train
 from legal_lt.data import tokens
 from legal_lt.data.document import Document, Sentence
 from legal_lt.data.files import ASSETS
@@ -75,6 +75,17 @@ def test_a_folder_of_format_1_opens_whole_and_gains_a_graph_when_saved(divorce, 
     new = Tagger.load(folder)
     assert isinstance(new.network, Engine) and new.manifest.format == FORMAT
     assert (folder / WEIGHTS).read_bytes() == weights
+
+
+def test_a_folder_of_format_2_opens_whole(backbone, tmp_path):
+    settings = {"head": "attention", "pairs": False}
+    tagger = train(tiny.few(32), backbone=backbone("light"), epochs=1, settings=settings, out=tmp_path / "m")
+    tree = json.loads((tmp_path / "m" / MANIFEST).read_bytes()) | {"format": 2}
+    del tree["recipe"]["model"]["pairs"]
+    (tmp_path / "m" / MANIFEST).write_text(json.dumps(tree))
+    old = Tagger.load(tmp_path / "m")
+    assert old.manifest.recipe == tagger.manifest.recipe
+    np.testing.assert_allclose(old.predict_proba(TEXTS), tagger.predict_proba(TEXTS), atol=1e-5)
 
 
 def test_a_change_to_the_classifier_counts_and_is_saved(divorce, tmp_path):

@@ -275,3 +275,10 @@ def test_a_model_that_cannot_fit_is_refused_before_it_is_loaded(monkeypatch, tmp
     with pytest.raises(UserError, match=r"GB of memory, and 2\.0 GB is free.*--layers") as error:
         train("sample/train", recipe, backbone=str(tmp_path))
     assert least < float(re.search(r"needs about ([\d.]+) GB", str(error.value))[1]) < most
+
+
+def test_with_no_dev_part_rare_labels_still_get_low_thresholds_and_the_card_says_so(backbone, tmp_path):
+    tagger = train(tiny.few(32), backbone=backbone("light"), epochs=1, out=tmp_path / "m")
+    assert not tagger.manifest.scores and "not calibrated" in (tmp_path / "m" / "README.md").read_text("utf-8")
+    by_count = tagger.thresholds[np.argsort(tagger.manifest.counts)]
+    assert by_count[0] == np.float32(0.1) and (np.diff(by_count) >= 0).all() and by_count[-1] < 0.3

@@ -40,7 +40,7 @@ def note_missing(parts: dict[str, Corpus]) -> None:
         if missing := [part.labels[k].title for k in np.flatnonzero(present & (part.counts == 0))]:
             log.warning(f"Too rare to reach the {name} part: {', '.join(missing)}.")
 
-# %% ../../nbs/data/splits.ipynb #13b722c1
+# %% ../../nbs/data/splits.ipynb #3859d0e2
 def hold_out(corpus: Corpus, share: float = 0.15, seed: int = 0) -> tuple[Corpus, Corpus | None]:
     "A training part and a dev part, or no dev part if `corpus` is too small to spare one."
     by_document = len(set(corpus.docs)) >= 5
@@ -51,7 +51,10 @@ def hold_out(corpus: Corpus, share: float = 0.15, seed: int = 0) -> tuple[Corpus
     is_dev &= ~np.isin(docs, docs[lost]) if by_document else ~lost
     train, dev = corpus.select(~is_dev), corpus.select(is_dev)
     if dev.counts.sum() < 5:
-        log.warning(f"{corpus.name} is too small to spare a dev part: training on all of it, to the last epoch.")
+        log.warning(
+            f"{corpus.name} is too small to spare a dev part: training on all of it, to the last epoch. "
+            "Scores cannot be calibrated, so read them as a ranking."
+        )
         return corpus, None
     if not by_document:
         log.warning(f"{corpus.name} has fewer than five documents, so sentences are held out, not whole documents.")

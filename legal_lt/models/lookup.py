@@ -61,7 +61,7 @@ def recurring(rows: Sequence[Sequence[int]], pairs: bool) -> tuple[NDArray[np.in
     keys, counts = np.unique(np.concatenate([hashes for hashes, _ in _distinct(rows, pairs)]), return_counts=True)
     return keys[counts > 1], counts[counts > 1]
 
-# %% ../../nbs/models/lookup.ipynb #e392d9f6
+# %% ../../nbs/models/lookup.ipynb #75525be0
 def has_pairs(keys: NDArray[np.int32]) -> bool:
     "Whether there is a pair among the sorted `keys`."
     return bool((keys[:1] < 0).any())
@@ -84,7 +84,7 @@ TYPICAL_LENGTH = 20  # a vector of this length comes out with length one
 
 def _values(places: NDArray, starts: NDArray, rarity: NDArray) -> NDArray[np.float32]:
     values, counts = rarity[places].astype(np.float32), np.diff(starts)
-    lengths = np.sqrt(np.add.reduceat(values**2, starts[:-1][counts > 0]))
+    lengths = np.sqrt(np.add.reduceat(values.clip(min=0) ** 2, starts[:-1][counts > 0])).clip(min=0.5)
     return values / np.repeat(np.sqrt(lengths * TYPICAL_LENGTH), counts[counts > 0])
 
 

@@ -54,7 +54,7 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #680b4a4d
+# %% ../../nbs/recipes/catalog.ipynb #bcde8d15
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _RARER_FIRST = replace(_RARE_FIRST, repeat_below=0.03)
 _FAST = Recipe(
@@ -69,7 +69,7 @@ _FAST = Recipe(
 _BEST = replace(
     _FAST,
     name="best",
-    rare_discount=0,  # not yet measured with it
+    rare_discount=0,
     model=Model("encoder", head="attention", ngrams=2**18),
     stages=(
         Stage(epochs=5, lr=4e-5, rates={"backbone": 1, "head": 10}, warmup_steps=50, sampler=_RARE_FIRST, monitor=None),

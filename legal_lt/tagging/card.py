@@ -10,7 +10,7 @@ import re
 
 from .folder import Manifest
 
-# %% ../../nbs/tagging/card.ipynb #26bf1036
+# %% ../../nbs/tagging/card.ipynb #568343d3
 FEW = 20  # a label with fewer training positives is flagged
 EXPORTS = {"fp32": "ONNX", "int8": "ONNX, in int8", "merged": "with its LoRA weights merged in"}
 
@@ -44,6 +44,8 @@ def model_card(manifest: Manifest) -> str:
             f"Micro-F1 {scores['micro_f1']:.3f} and Macro-F1 {scores['macro_f1']:.3f} on {manifest.scored_on}.",
             "",
         ]
+    elif not manifest.continued_from:
+        lines += ["No sentences were held out, so it is untested, and its scores are not calibrated.", ""]
     lines += [
         "| Label | Name | Training positives | Threshold | Held-out positives | F1 |",
         "|---|---|--:|--:|--:|--:|",

@@ -50,7 +50,7 @@ def fit_blend(members: NDArray, gold: NDArray[np.bool_], counts: NDArray, start:
     fitted[:2] = fitted[:2].clip(min=0)  # more evidence must never lower a score
     return fitted.astype(np.float32)
 
-# %% ../../nbs/training/calibration.ipynb #04990117
+# %% ../../nbs/training/calibration.ipynb #60bcddb5
 GRID = np.linspace(0.05, 0.95, 37)
 SHARED_EVIDENCE, OWN_EVIDENCE = 3, 400  # the positives at which a choice is trusted by half
 
@@ -74,7 +74,8 @@ def fit_thresholds(scores: NDArray, gold: NDArray[np.bool_]) -> NDArray[np.float
     "A threshold for each label, from calibrated dev `scores` [sentences, labels]."
     curves = np.stack([f1(confusion(gold, scores >= threshold)) for threshold in GRID])  # [grid, labels]
     expected, positives = _expected_best(scores).clip(min=0.1), gold.sum(0)
-    return (expected + (_peak(curves) - expected) * positives / (positives + OWN_EVIDENCE)).round(3)
+    own = np.where(curves.min(0) == 1, expected, _peak(curves))  # if every threshold is perfect, none is the best
+    return (expected + (own - expected) * positives / (positives + OWN_EVIDENCE)).round(3)
 
 # %% ../../nbs/training/calibration.ipynb #a4b6b867
 def favour_rare(thresholds: NDArray, counts: NDArray, discount: float) -> NDArray[np.float64]:

@@ -51,7 +51,7 @@ def examples(corpus: Corpus, tokenizer: Tokenizer, recipe: Recipe) -> Examples:
     "`corpus`, tokenised for the loop."
     return Examples(tokenize(tokenizer, corpus.texts, recipe.model.max_length), corpus.targets)
 
-# %% ../../nbs/training/learn.ipynb #bf9f5801
+# %% ../../nbs/training/learn.ipynb #7141f5f3
 def _calibrate(
     members: NDArray, gold: NDArray, counts: NDArray, blend: NDArray, discount: float
 ) -> tuple[NDArray, NDArray]:
@@ -65,7 +65,8 @@ def _decide(
     classifier: Classifier, dev: Examples | None, counts: NDArray, start: Start | None, discount: float
 ) -> NDArray:
     "Set the classifier's blend, and return the thresholds."
-    blend, thresholds = default_blend(classifier.ngrams is not None, counts), np.full(len(counts), 0.5)
+    blend = default_blend(classifier.ngrams is not None, counts)
+    thresholds = favour_rare(np.full(len(counts), 0.5), counts, discount)
     if start:
         old = len(start.tagger.labels)
         blend[:, :old], thresholds[:old] = start.tagger.classifier.blend.cpu().numpy(), start.tagger.manifest.thresholds
@@ -81,7 +82,7 @@ def _decide(
     classifier.blend.copy_(torch.from_numpy(blend))
     return thresholds
 
-# %% ../../nbs/training/learn.ipynb #70088dbd
+# %% ../../nbs/training/learn.ipynb #6771c3c9
 def _lessons(
     recipe: Recipe, corpus: Corpus, distilled: Distilled | None, start: Start | None
 ) -> tuple[Corpus, NDArray[np.float32] | None]:
@@ -134,7 +135,8 @@ def learn(
     if recipe.model.ngrams:
         classifier.ngrams = _ngrams(seen, recipe.model, start)
     learnt = corpus.counts + (distilled.corpus.counts if distilled else 0)
-    thresholds = _decide(classifier, held if recipe.calibrate else None, learnt, start, recipe.rare_discount)
+    held, discount = (held, recipe.rare_discount) if recipe.calibrate else (None, 0)
+    thresholds = _decide(classifier, held, learnt, start, discount)
     manifest = Manifest(
         labels=corpus.labels,
         thresholds=tuple(thresholds.tolist()),

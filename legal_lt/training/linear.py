@@ -95,7 +95,7 @@ def fit_ngrams(rows: Sequence[Sequence[int]], targets: NDArray[np.bool_], most: 
     columns, biases = zip(*_solve(weighted(found, rarity), targets), strict=True)
     return NGrams.of(keys, rarity, np.stack(columns, 1), np.array(biases))
 
-# %% ../../nbs/training/linear.ipynb #f582b3c1
+# %% ../../nbs/training/linear.ipynb #911a8b5c
 STIFFNESS = 0.03
 
 
@@ -113,12 +113,12 @@ def _change(features: sparse.csr_array, column: NDArray[np.bool_], margins: NDAr
 def continue_ngrams(
     old: NGrams, seen: int, rows: Sequence[Sequence[int]], targets: NDArray[np.bool_], judged: NDArray, most: int
 ) -> NGrams:
-    "`old`, which learnt from `seen` sentences, after `rows`. Only the labels in the mask `judged` change."
+    "`old`, which learnt from `seen` sentences, after `rows`. Only the labels in the mask `judged` are solved."
     was = {name: tensor.cpu().numpy() for name, tensor in old.named_buffers()}
     keys = np.union1d(was["keys"], _candidates(rows, has_pairs(was["keys"]))[0])
     found, at, labels = find_ngrams(rows, keys), np.searchsorted(keys, was["keys"]), len(was["bias"])
     sentences = np.bincount(found.indices, minlength=len(keys))
-    rarity = _rarity(keys, sentences, seen + len(rows))
+    rarity = -_rarity(keys, sentences, seen + len(rows))  # negative: the old features keep their values
     weights, bias = np.zeros((len(keys), len(judged)), np.float32), np.full(len(judged), -1.0)
     rarity[at], weights[at, :labels], bias[:labels] = was["rarity"], was["weights"] * was["scale"], was["bias"]
     present = np.flatnonzero(sentences)
