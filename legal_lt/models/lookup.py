@@ -43,8 +43,8 @@ def hashed_ngrams(rows: Sequence[Sequence[int]], pairs: bool = False) -> tuple[N
         add((tokens[:-span] * _MIX + tokens[span:]) * _MIX, span, -1)
     return np.concatenate(owners), np.concatenate(hashes)
 
-# %% ../../nbs/models/lookup.ipynb #a5f7f2ef
-CHUNK = 2000
+# %% ../../nbs/models/lookup.ipynb #590cb29f
+CHUNK = 500
 
 
 def _distinct(rows: Sequence[Sequence[int]], pairs: bool) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int32]]]:
