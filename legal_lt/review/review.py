@@ -74,7 +74,7 @@ def find_suspects(corpus: Corpus, tagger: Tagger) -> Review:
     order = dict.fromkeys([*rank_suspects(logits, corpus.targets).tolist(), *range(len(corpus))])
     return Review(corpus.labels, list(map(item, order)))
 
-# %% ../../nbs/review/review.ipynb #92475763
+# %% ../../nbs/review/review.ipynb #4f95ba21
 MAX_PICKS = 5000  # each is compared with all before it
 
 
@@ -82,7 +82,7 @@ def find_picks(text: Corpus, tagger: Tagger, size: int) -> Review:
     "The `size` sentences of `text` that `tagger` would gain most from."
     log.info(f"Picking what to label from {len(text):,} sentences.")
     scores, counts = tagger.predict_proba(text.texts), np.array(tagger.manifest.counts)
-    distances = np.abs(logit(scores.clip(1e-7, 1 - 1e-7)) - logit(tagger.thresholds))
+    distances = np.abs(logit(scores.clip(1e-7, 1 - 1e-7)))
     picks = choose_picks(distances, counts, size, lambda i: token_rows(tagger.tokenizer, [text.texts[i]])[0])
     ids, items = [label.id for label in tagger.labels], []
     for i, k in picks.items():

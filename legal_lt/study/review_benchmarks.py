@@ -69,7 +69,7 @@ def review_errors(
     parts = [_errors_run(split(corpus, "cail", run).train, tokenizer, run, top) for run in range(runs)]
     return {"data": data, "top": top, "runs": {"whole corpus": whole, "training part": parts}}
 
-# %% ../../nbs/study/review_benchmarks.ipynb #e51293b2
+# %% ../../nbs/study/review_benchmarks.ipynb #ac49530d
 Chooser = Callable[[NDArray, NDArray, int, Callable[[int], Sequence[int]]], Any]  # as `choose_picks`
 
 
@@ -90,7 +90,7 @@ def _picks_run(
         if budget and choose:
             rest = np.setdiff1d(shuffled, have)
             left = [rows[i] for i in rest]
-            distances = np.abs(LOGITS_PER_MARGIN * model.margins(left) - np.log(thresholds / (1 - thresholds)))
+            distances = np.abs(LOGITS_PER_MARGIN * model.margins(left))
             have = np.append(have, rest[list(choose(distances, known.counts, budget - len(have), left.__getitem__))])
         elif budget:
             have = shuffled[:budget]
