@@ -66,7 +66,7 @@ def _decide(
 ) -> NDArray:
     "Set the classifier's blend, and return the thresholds."
     blend = default_blend(classifier.ngrams is not None, counts)
-    thresholds = favour_rare(np.full(len(counts), 0.5), counts, discount)
+    thresholds: NDArray = favour_rare(np.full(len(counts), 0.5), counts, discount)
     if start:
         old = len(start.tagger.labels)
         blend[:, :old], thresholds[:old] = start.tagger.classifier.blend.cpu().numpy(), start.tagger.manifest.thresholds
