@@ -165,6 +165,7 @@ website:
               - study/speed_tables.ipynb
               - study/speed_targets.ipynb
               - study/review_benchmarks.ipynb
+              - study/distillation_benchmark.ipynb
               - study/everyday.ipynb
               - study/scale_benchmark.ipynb
               - study/bundle.ipynb

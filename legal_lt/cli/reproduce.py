@@ -57,7 +57,7 @@ def bench(
         str,
         Argument(
             help="tagging, export, encoder-training, meta-overhead, lora-throughput, fast-training, "
-            "many-labels, everyday, review-errors or review-picks."
+            "many-labels, everyday, distillation, review-errors or review-picks."
         ),
     ],
     results: Annotated[Path, Option(metavar="DIR", help="The folder of records.")] = Path("results"),

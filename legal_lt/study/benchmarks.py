@@ -28,6 +28,7 @@ from ..data.load import load_corpus
 from ..data.protocols import split
 from ..models.hardware import Hardware
 from ..models.pretrained import blank
+from .distillation_benchmark import distillation
 from .everyday import everyday
 from .machine import code_commit, describe, peak_memory
 from .peers import stock_classifier, stock_qlora, token_rows, trainer_seconds
@@ -130,6 +131,7 @@ BENCHMARKS: dict[str, Callable[[Hardware], dict[str, Any]]] = {
     "fast-training": fast_training,
     "review-errors": review_errors,
     "review-picks": review_picks,
+    "distillation": distillation,
     "everyday": everyday,
     "many-labels": many_labels,
 }
