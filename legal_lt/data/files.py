@@ -10,6 +10,7 @@ __all__ = ['PathLike', 'ASSETS', 'local_path', 'decode', 'read_lines', 'check_si
 import io
 import math
 import os
+import re
 import stat
 import sys
 import tempfile
@@ -36,11 +37,17 @@ def local_path(name: PathLike) -> Path:
 
 # %% ../../nbs/data/files.ipynb #2d3da2e3
 _MOST_CHAOS = {"utf_8": math.inf, "utf_16": 1.0, "gb18030": 1.0, "cp1252": 0.2}  # nearly any bytes are valid cp1252
+_SIGNS = {"cp932": "[のはをに]", "cp949": r"다\."}
 
 
 def _encoding(data: bytes, name: str) -> str:
-    found = from_bytes(data, cp_isolation=list(_MOST_CHAOS), threshold=math.inf)
-    matches = [match for match in found if match.chaos < _MOST_CHAOS[match.encoding]]
+    found = from_bytes(data, cp_isolation=[*_MOST_CHAOS, *_SIGNS], threshold=math.inf)
+    matches = [
+        match
+        for match in found
+        if match.chaos < _MOST_CHAOS.get(match.encoding, 0)
+        or (match.encoding in _SIGNS and re.search(_SIGNS[match.encoding], str(match)))
+    ]
     if not matches:
         raise UserError(f"{name}: this is not UTF-8, UTF-16, GB18030 or Windows-1252 text. Save it as UTF-8.")
     # Other encodings are hardly ever valid UTF-8, while a few characters of UTF-8 are often valid GB18030.
