@@ -51,10 +51,7 @@ def hold_out(corpus: Corpus, share: float = 0.15, seed: int = 0) -> tuple[Corpus
     is_dev &= ~np.isin(docs, docs[lost]) if by_document else ~lost
     train, dev = corpus.select(~is_dev), corpus.select(is_dev)
     if dev.counts.sum() < 5:
-        log.warning(
-            f"{corpus.name} is too small to spare a dev part: training on all of it, to the last epoch. "
-            "Scores cannot be calibrated, so read them as a ranking."
-        )
+        log.warning(f"{corpus.name} is too small to spare a dev part: training on all of it, to the last epoch.")
         return corpus, None
     if not by_document:
         log.warning(f"{corpus.name} has fewer than five documents, so sentences are held out, not whole documents.")

@@ -8,7 +8,7 @@ __all__ = ['FEW', 'EXPORTS', 'model_card']
 # %% ../../nbs/tagging/card.ipynb #061117bb
 import re
 
-from .folder import Manifest
+from .folder import MANIFEST, Manifest
 
 # %% ../../nbs/tagging/card.ipynb #568343d3
 FEW = 20  # a label with fewer training positives is flagged
@@ -28,7 +28,8 @@ def model_card(manifest: Manifest) -> str:
     lines += ["tags: [legal, multi-label-classification]", "metrics: [f1]", *([f"base_model: {base}"] if base else [])]
     lines += ["---", "", "# A legal element tagger", ""]
     lines += [
-        f"Trained with the `{recipe.name}` recipe on {manifest.sentences:,} sentences of {_plain(manifest.data)}.",
+        f"Trained on {manifest.sentences:,} sentences of {_plain(manifest.data)}.",
+        f"The recipe is based on `{recipe.name}`, and `{MANIFEST}` has its settings.",
         "",
         "```\nlegal-lt tag judgment.txt --model THIS_FOLDER\n```",
         "",
@@ -44,7 +45,11 @@ def model_card(manifest: Manifest) -> str:
             f"Micro-F1 {scores['micro_f1']:.3f} and Macro-F1 {scores['macro_f1']:.3f} on {manifest.scored_on}.",
             "",
         ]
-    elif not manifest.continued_from:
+        if absent := sum(not own["support"] for own in scores["labels"].values()):
+            lines += [f"Labels with no held-out positive count as 0 in Macro-F1: {absent} of them.", ""]
+    elif manifest.continued_from:
+        lines += ["No sentences were held out, so it is untested since then.", ""]
+    else:
         lines += ["No sentences were held out, so it is untested, and its scores are not calibrated.", ""]
     lines += [
         "| Label | Name | Training positives | Threshold | Held-out positives | F1 |",

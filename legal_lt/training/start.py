@@ -20,6 +20,7 @@ from ..data.corpus import Corpus, Label, LabelIndex
 from ..data.errors import UserError, log
 from ..data.tokens import tokenize
 from ..models.classifier import Classifier, member_logits
+from ..models.embeddings import MOST_UNKNOWN, fit
 from ..models.members import blended
 from ..models.pretrained import Transformer
 from ..recipes.resolve import resolve
@@ -87,6 +88,14 @@ class Start:
     def counts(self) -> NDArray[np.int64]:
         "The positives that it has learnt from."
         return np.pad(self.tagger.manifest.counts, (0, len(self.labels) - len(self.tagger.labels)))
+
+    def check_tokens(self, texts: Sequence[str]) -> None:
+        "Warn if its tokenizer, which cannot be changed, does not know `texts`."
+        if (unknown := fit(self.tagger.tokenizer, texts)[0]) >= MOST_UNKNOWN:
+            log.warning(
+                f"{self.name} does not know {unknown:.0%} of this text's tokens. If it is in another language, "
+                "drop --from, and embeddings that fit are chosen."
+            )
 
     def classifier(self, recipe: Recipe) -> Classifier:
         "Its backbone, under a head with room for all the labels."

@@ -94,7 +94,9 @@ def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
     predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
     scores = score(dev.targets[:, k], predicted[:, k], [dev.labels[i] for i in k], counts[k])
     how = ", after calibrating on it" if tagger.manifest.recipe.calibrate else ""
-    log.info(f"On the dev part{how}: Micro-F1 {scores.micro_f1:.3f}, Macro-F1 {scores.macro_f1:.3f}.")
+    absent = sum(not own.support for own in scores.labels.values())
+    zeros = f" (with 0 for each label that does not occur there: {absent} of {len(k)})" if absent else ""
+    log.info(f"On the dev part{how}: Micro-F1 {scores.micro_f1:.3f}, Macro-F1 {scores.macro_f1:.3f}{zeros}.")
     if never := [own.name or key for key, own in scores.labels.items() if own.support and not own.predicted]:
         log.warning(f"Never predicted on the dev part: {', '.join(never)}. More examples of these would help most.")
     scored_on = f"the {len(dev):,} dev sentences, which also guided training"
@@ -152,6 +154,10 @@ def train(
     if held is not None:
         _check_dev(held, whole)
     corpus, held = hold_out(whole, seed=recipe.seed) if held is None else (whole, held)
+    if not held and recipe.calibrate:
+        log.warning(f"Scores{' of new labels' if origin else ''} cannot be calibrated, so read them as a ranking.")
+    if origin:
+        origin.check_tokens(whole.texts)
     parts, hardware = [corpus, held] if held else [corpus], Hardware.detect(recipe.precision)
     recipe = change(recipe, {"precision": hardware.precision}) if origin else settle(recipe, corpus.texts, hardware)
     distilled = None
