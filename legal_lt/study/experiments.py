@@ -115,7 +115,7 @@ class Experiment:
 
     methods: tuple[str, ...]
     tasks: tuple[str, ...]
-    is_ablation: bool = False  # fewer seeds or folds
+    is_ablation: bool = False  # fewer seeds
     runs: int | None = None  # instead of the protocol's or the profile's number
 
 
@@ -146,12 +146,12 @@ EXPERIMENTS: dict[str, Experiment] = {
     "bml-figure-6": _of("asl bml", DOMAINS),
     "lawllm-table-2": _of("svm textcnn lawllm lawllm-single random-forest gradient-boosting"),
     "lawllm-bert": _of("bert lawllm-stage1 lawllm", is_ablation=True),
-    "bml-table-6": _of("bce warm-up-only adapter-only meta-only-random both-random bml", DOMAINS, is_ablation=True),
-    "bml-table-7": _of("loss-only uncertainty-only tail-only bml", DOMAINS, is_ablation=True),
-    "bml-figure-7": _of("interval-1 interval-5 interval-10 interval-20 interval-50", _TWINS, is_ablation=True),
+    "bml-table-6": _of("bce warm-up-only adapter-only meta-only-random both-random bml", DOMAINS),
+    "bml-table-7": _of("loss-only uncertainty-only tail-only bml", DOMAINS),
+    "bml-figure-7": _of("interval-1 interval-5 interval-10 interval-20 interval-50", _TWINS),
     "bml-table-8": _of("bce-batch-16 bce-batch-32 bml-batch-8 bml-batch-16 bml-batch-32", ("labor", "divorce"), runs=1),
     "best-cail": _of("best", DOMAINS),
-    "bml-head-only": _of("bml-head bml", ("divorce",), is_ablation=True),
+    "bml-head-only": _of("bml-head bml", ("divorce",)),
     "lawllm-table-6": _of(
         "lawllm lawllm-single lawllm-stage1 lawllm-stage2 lawllm-joint lawllm-alternating lawllm-meta", is_ablation=True
     ),

@@ -84,12 +84,11 @@ class Plan:
         return max(trials, key=lambda trial: self.done[trial[1].key].dev[measure])[0] if trials else {}
 
     def runs(self, task: str, experiment: Experiment | None = None) -> range:
-        profile, has_folds = self.profile, task in (*DOMAINS, "divorce-with-extra")
         if experiment and experiment.runs:
             return range(experiment.runs)
-        if experiment and experiment.is_ablation:
-            return range(profile.ablation_folds if has_folds else profile.ablation_seeds)
-        return range(FOLDS if has_folds else profile.seeds)
+        if task in (*DOMAINS, "divorce-with-extra"):
+            return range(FOLDS)
+        return range(self.profile.ablation_seeds if experiment and experiment.is_ablation else self.profile.seeds)
 
     def records(self, name: str, task: str, scope: Experiment | None = None) -> list[Record]:
         "The finished runs of a method on a task, in order."

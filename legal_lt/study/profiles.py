@@ -39,7 +39,6 @@ class Profile:
     cail: str = "cail2019"
     seeds: int = 3  # of the main comparisons outside the cail protocol, whose runs are its five folds
     ablation_seeds: int = 1
-    ablation_folds: int = 5
     own_axes: bool = False
 
 # %% ../../nbs/study/profiles.ipynb #409136df
@@ -62,7 +61,6 @@ PROFILES = {
             "cut": Family(layers=2, length=1 / 3, portion=0.66, search={"lr": (1e-4, 1e-3)}, tuned_on="lawllm"),
             "textcnn": Family(search={"lr": (1e-3, 3e-3)}, tuned_on="lawllm"),
         },
-        ablation_folds=2,
     ),
     "gpu": Profile(
         "gpu",
