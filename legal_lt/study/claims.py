@@ -51,8 +51,8 @@ class Claim:
     quoted_on: str | None = None  # the task of the paper's figure, if it is another
 
 
-def _on_both(text: str, first: str, second: str, scope: Experiment | None = None) -> list[Claim]:
-    return [Claim(text, first, second, task, scope=scope) for task in ("cail", "divorce")]
+def _on_both(text: str, first: str, second: str) -> list[Claim]:
+    return [Claim(text, first, second, task) for task in ("cail", "divorce")]
 
 
 def _lawllm(text: str, second: str, scope: Experiment | None = None) -> Claim:
@@ -66,12 +66,12 @@ BML_CLAIMS = [
     *_on_both("It beats ASL, the best static loss", "bml", "asl"),
     *_on_both("It beats Ren et al., the best baseline", "bml", "ren"),
     Claim("It beats LSAN", "bml", "lsan"),
-    Claim("The adapter alone helps", "adapter-only", "bce", scope=ABLATION),
-    Claim("Label weights alone help", "meta-only-random", "bce", scope=ABLATION),
-    *_on_both("The label weights help, not just the warm-up", "bml", "warm-up-only", scope=ABLATION),
-    Claim("A boundary meta-set beats a random one", "bml", "both-random", scope=ABLATION),
-    Claim("The combined score beats the best single one", "bml", "tail-only", scope=ABLATION),
-    Claim("M = 10 beats M = 50", "interval-10", "interval-50", "labor", scope=ABLATION),
+    Claim("The adapter alone helps", "adapter-only", "bce"),
+    Claim("Label weights alone help", "meta-only-random", "bce"),
+    *_on_both("The label weights help, not just the warm-up", "bml", "warm-up-only"),
+    Claim("A boundary meta-set beats a random one", "bml", "both-random"),
+    Claim("The combined score beats the best single one", "bml", "tail-only"),
+    Claim("M = 10 beats M = 50", "interval-10", "interval-50", "labor"),
 ]
 LAWLLM_CLAIMS = [
     _lawllm("Two stages beat one", "lawllm-single"),
