@@ -68,6 +68,7 @@ website:
               - models/heads.ipynb
               - models/lora.ipynb
               - models/ngrams.ipynb
+              - models/stretches.ipynb
               - models/lookup.ipynb
               - models/members.ipynb
               - models/graph.ipynb
@@ -115,6 +116,7 @@ website:
               - training/hypergradient.ipynb
               - training/weighting.ipynb
               - training/label_text.ipynb
+              - training/ngram_features.ipynb
               - training/linear.ipynb
               - training/teacher.ipynb
               - training/start.ipynb

@@ -38,7 +38,7 @@ def group_of(name: str) -> str:
 class Classifier(nn.Module):
     "Token ids → one logit a label. `backbone` is a `Light` or a `Transformer`."
 
-    blend: Tensor  # [3, labels]: the final logit is blend[0] × the network's + blend[1] × the n-grams' + blend[2]
+    blend: Tensor  # [4, labels]: the network's weight, the n-grams' weight, an offset and a bend
 
     def __init__(self, backbone: Any, settings: Model, labels: int) -> None:
         super().__init__()
@@ -49,7 +49,7 @@ class Classifier(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.head = HEADS[settings.head](backbone.width, labels)
         self.ngrams: NGrams | None = None  # fitted after the network
-        self.register_buffer("blend", torch.tensor([[1.0], [0], [0]]).repeat(1, labels))
+        self.register_buffer("blend", torch.tensor([[1.0], [0], [0], [0]]).repeat(1, labels))
 
     def forward(self, ids: Tensor, mask: Tensor) -> Output:
         hidden = self.backbone(ids, mask)  # [batch, tokens, width]

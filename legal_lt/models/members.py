@@ -20,5 +20,6 @@ def sentence_members(windows: Windows, logits: NDArray, margins: NDArray | None)
 
 
 def blended(members: NDArray, blend: NDArray) -> NDArray:
-    "Each sentence's logits, [sentences, labels], under `blend` [3, labels]."
-    return (members * blend[:, None]).sum(0)
+    "Each sentence's logits, [sentences, labels], under `blend` [4, labels]: the members' weights, and the bend."
+    total = (members * blend[:3, None]).sum(0)
+    return total - blend[3] * np.logaddexp(0, total)

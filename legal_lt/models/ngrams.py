@@ -24,6 +24,7 @@ class NGrams(nn.Module):
     weights: Tensor
     scale: Tensor
     bias: Tensor
+    piece: Tensor  # the tokens in half a stretch; 0: sentences are read whole
 
     def __init__(self, size: int, labels: int) -> None:
         super().__init__()
@@ -32,13 +33,14 @@ class NGrams(nn.Module):
         self.register_buffer("weights", torch.zeros(size, labels, dtype=torch.int8))
         self.register_buffer("scale", torch.zeros(labels))
         self.register_buffer("bias", torch.zeros(labels))
+        self.register_buffer("piece", torch.tensor(0, dtype=torch.int32))
 
     @classmethod
-    def of(cls, keys: NDArray, rarity: NDArray, weights: NDArray, bias: NDArray) -> "NGrams":
+    def of(cls, keys: NDArray, rarity: NDArray, weights: NDArray, bias: NDArray, piece: int = 0) -> "NGrams":
         "The model with these sorted `keys` and `weights` [keys, labels]."
         made, scale = cls(*weights.shape), np.abs(weights).max(0, initial=1e-6) / 127
         values = {"keys": keys, "rarity": rarity, "weights": (weights / scale).round(), "scale": scale, "bias": bias}
-        made.load_state_dict({name: torch.from_numpy(value) for name, value in values.items()})
+        made.load_state_dict({name: torch.as_tensor(value) for name, value in (values | {"piece": piece}).items()})
         return made
 
     def margins(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float32]:

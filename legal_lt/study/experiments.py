@@ -39,6 +39,7 @@ FAST_CHANGES: dict[str, dict[str, Any]] = {
     "no-label-text": {"label_text": False},
     "no-ngrams": {"ngrams": 0},
     "no-pairs": {"pairs": False},
+    "no-stretches": {"piece": 0},
     "no-hidden-layer": {"head": "attention"},
     "no-calibration": {"calibrate": False},
     "no-rare-discount": {"rare_discount": 0},

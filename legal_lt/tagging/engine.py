@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ..data.tokens import Windows, pad, passes
 from ..models.lookup import ngram_margins
 from ..models.members import blended, sentence_members
+from .folder import upgraded
 
 # %% ../../nbs/tagging/engine.ipynb #96c4bc83
 PASS_TOKENS = 768
@@ -52,6 +53,8 @@ class Engine:
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensors[name]) for name in names]
         options.add_external_initializers(names, values)
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
+        tensors = upgraded(tensors)  # those that are kept stay as they were, since the graph points into them
+        self.blend = tensors["blend"]
         self.ngrams = {name[len("ngrams.") :]: tensors[name] for name in tensors if name.startswith("ngrams.")}
 
     def __reduce__(self) -> tuple[type, tuple]:
@@ -71,7 +74,7 @@ class Engine:
 
     def _start(self, windows: Windows, pool: ThreadPoolExecutor) -> Callable[[], NDArray[np.float32]]:
         "Set `pool` to work, and return what waits for the result."
-        rows, blend, running = windows.rows, self.tensors["blend"], []
+        rows, blend, running = windows.rows, self.blend, []
         for group in passes(np.array([len(row) for row in rows]), PASS_TOKENS):
             ids, mask = pad([rows[i] for i in group.tolist()], step=1)
             running.append((group, pool.submit(self.session.run, None, {"ids": ids, "mask": mask})))

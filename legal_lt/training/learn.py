@@ -100,7 +100,7 @@ def _ngrams(seen: Examples, model: Model, start: Start | None) -> NGrams:
     rows = seen.windows.first_rows
     if start and (old := start.tagger.classifier.ngrams):
         return continue_ngrams(old, start.tagger.manifest.sentences, rows, seen.targets, start.judged, model.ngrams)
-    return fit_ngrams(rows, seen.targets, model.ngrams, model.pairs)
+    return fit_ngrams(rows, seen.targets, model.ngrams, model.pairs, model.piece)
 
 
 def learn(
