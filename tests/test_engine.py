@@ -10,6 +10,7 @@ import pytest
 import tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.numpy import load_file, save_file
 
 from legal_lt import Tagger, UserError, train
 from legal_lt.data import tokens
@@ -77,15 +78,27 @@ def test_a_folder_of_format_1_opens_whole_and_gains_a_graph_when_saved(divorce, 
     assert (folder / WEIGHTS).read_bytes() == weights
 
 
-def test_a_folder_of_format_2_opens_whole(backbone, tmp_path):
-    settings = {"head": "attention", "pairs": False}
-    tagger = train(tiny.few(32), backbone=backbone("light"), epochs=1, settings=settings, out=tmp_path / "m")
-    tree = json.loads((tmp_path / "m" / MANIFEST).read_bytes()) | {"format": 2}
-    del tree["recipe"]["model"]["pairs"]
-    (tmp_path / "m" / MANIFEST).write_text(json.dumps(tree))
-    old = Tagger.load(tmp_path / "m")
+@pytest.mark.parametrize("version, newer", [(2, ("piece", "pairs")), (3, ("piece",))])
+def test_a_folder_of_format_2_or_3_opens_whole_and_trains_further(backbone, tmp_path, version, newer):
+    settings, folder = {"head": "attention", "pairs": "pairs" not in newer, "piece": 0}, tmp_path / "m"
+    tagger = train(tiny.few(32), backbone=backbone("light"), epochs=1, settings=settings)
+    tagger.classifier.blend[3] = 0
+    tagger.save(folder)
+    tree, tensors = json.loads((folder / MANIFEST).read_bytes()) | {"format": version}, load_file(folder / WEIGHTS)
+    for name in newer:
+        del tree["recipe"]["model"][name]
+    del tensors["ngrams.piece"]
+    save_file(tensors | {"blend": tensors["blend"][:3]}, folder / WEIGHTS)
+    (folder / MANIFEST).write_text(json.dumps(tree))
+    old, expected = Tagger.load(folder), tagger.predict_proba(TEXTS)
     assert old.manifest.recipe == tagger.manifest.recipe
-    np.testing.assert_allclose(old.predict_proba(TEXTS), tagger.predict_proba(TEXTS), atol=1e-5)
+    old.save(again := tmp_path / "again")
+    assert (again / WEIGHTS).read_bytes() == (folder / WEIGHTS).read_bytes()  # the graph points into these bytes
+    through_torch = replace(old, network=Tagger.load(folder).classifier)
+    for each in (old, Tagger.load(again), through_torch):
+        np.testing.assert_allclose(each.predict_proba(TEXTS), expected, atol=1e-5)
+    further = train(tiny.few(32, "test"), start=folder, epochs=1)
+    assert further.classifier.ngrams.piece == 0 and further.manifest.sentences == 64
 
 
 def test_a_change_to_the_classifier_counts_and_is_saved(divorce, tmp_path):

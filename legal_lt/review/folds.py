@@ -22,7 +22,7 @@ from ..training.linear import fit_ngrams
 
 # %% ../../nbs/review/folds.ipynb #313e52f8
 FOLDS = 5
-LOGITS_PER_MARGIN = 4  # as in the default blend
+LOGITS_PER_MARGIN = 4  # about what calibration finds
 
 
 def token_rows(tokenizer: Tokenizer, texts: Sequence[str]) -> list[list[int]]:
