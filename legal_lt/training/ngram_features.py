@@ -33,7 +33,9 @@ class Features:
 
     def _sums(self, owners: NDArray, members: NDArray, factors: NDArray) -> sparse.csr_array:
         at = owners.astype(np.int32), members.astype(np.int32)  # liblinear takes no wider indices
-        return sparse.csr_array((factors[owners], at), shape=(len(factors), self.parts.shape[0])) @ self.parts
+        sums = sparse.csr_array((factors[owners], at), shape=(len(factors), self.parts.shape[0])) @ self.parts
+        sums.sort_indices()  # or the solver sorts a copy for each label
+        return sums
 
     def strongest(self, weights: NDArray) -> tuple[NDArray[np.int64], NDArray]:
         "Each sentence's strongest stretch under `weights`, and its product with them."
