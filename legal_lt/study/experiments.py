@@ -131,16 +131,15 @@ def _of(methods: str, tasks: tuple[str, ...] = ("lawllm",), **options: Any) -> E
 
 
 _TWINS = ("divorce", "labor")
+_ABLATED = ("lawllm", "unfair-tos", "loan")
 _MAIN = _of("bce asl bml pos-weight class-balanced lsan ren", DOMAINS)
 EXPERIMENTS: dict[str, Experiment] = {
     "bml-against-svm": _of("svm svm-refit bml-light", DOMAINS),
     "fast": _of("svm svm-refit fast", TASKS),
     "best": _of("svm svm-refit best", ("lawllm", "unfair-tos")),
     "best-ablation": Experiment(tuple(f"best-{name}" for name in BEST_CHANGES), ("lawllm", "unfair-tos")),
-    "fast-ablation": Experiment(tuple(f"fast-{name}" for name in FAST_CHANGES), ("lawllm", "unfair-tos", "loan")),
-    "network-ablation": Experiment(
-        tuple(f"network-{name}" for name in NETWORK_CHANGES), ("lawllm", "unfair-tos", "loan")
-    ),
+    "fast-ablation": Experiment(tuple(f"fast-{name}" for name in FAST_CHANGES), _ABLATED),
+    "network-ablation": Experiment(tuple(f"network-{name}" for name in NETWORK_CHANGES), _ABLATED),
     "bundled": _of("bundled", ("labor", "loan")),
     "bundled-divorce": _of("bundled-divorce", ("divorce-with-extra",)),
     "bml-tail": _of("bce asl bml", ("divorce",)),

@@ -98,6 +98,11 @@ def _strongest(columns: Iterable[NDArray], most: int) -> NDArray[np.int64]:
     return np.sort(np.argsort(-effect, kind="stable")[:most])
 
 
+def _trial_weights(sentences: sparse.csr_array, targets: NDArray[np.bool_]) -> Iterable[NDArray]:
+    "Each label's weights, from whole sentences alone."
+    return (_solve(sentences, column, COST)[0] for column in targets.T)
+
+
 def fit_ngrams(
     rows: Sequence[Sequence[int]], targets: NDArray[np.bool_], most: int, pairs: bool, piece: int = 0
 ) -> NGrams:
@@ -105,10 +110,8 @@ def fit_ngrams(
     (keys, sentences), pieces = _candidates(rows, pairs), Pieces.of(rows, piece)
     found, rarity = find_ngrams(rows, keys, piece), _rarity(keys, sentences, len(rows))
     if len(keys) > (most := min(most, MOST_WEIGHTS // targets.shape[1])):
-        solve = partial(_solve, Features(found, rarity, pieces).sentences, cost=COST)
-        kept = _strongest((weights for weights, _ in map(solve, targets.T)), most)
+        kept = _strongest(_trial_weights(Features(found, rarity, pieces).sentences, targets), most)
         keys, found, rarity = keys[kept], found[:, kept], rarity[kept]
-        del solve  # its memory is needed
     features = Features(found, rarity, pieces)
     columns, biases = zip(*(_with_stretches(_solve, features, column) for column in targets.T), strict=True)
     return NGrams.of(keys, rarity, np.stack(columns, 1), np.array(biases), piece)
