@@ -150,7 +150,7 @@ def test_continuing_on_a_few_foreign_sentences_says_what_is_wrong(old, tmp_path,
     foreign = Corpus(texts, np.array([[True], [False]]), texts, (Label("claim"),))
     train(foreign, start=old, out=tmp_path / "m", epochs=1)
     assert "old does not know" in caplog.text and "Scores of new labels cannot be calibrated" in caplog.text
-    assert "untested since then" in (tmp_path / "m" / "README.md").read_text("utf-8")
+    assert "not been tested since" in (tmp_path / "m" / "README.md").read_text("utf-8")
     caplog.clear()
     train(claims("test"), start=old, epochs=1)
     assert "does not know" not in caplog.text

@@ -10,13 +10,13 @@ import re
 
 from .manifest import MANIFEST, Manifest
 
-# %% ../../../nbs/tagging/folder/card.ipynb #bf83e83c
+# %% ../../../nbs/tagging/folder/card.ipynb #af9e5416
 FEW = 20  # a label with fewer training positives is flagged
 EXPORTS = {"fp32": "ONNX", "int8": "ONNX, in int8", "merged": "with its LoRA weights merged in"}
 
 
 def _plain(text: str) -> str:
-    "`text` as it is, in a Markdown table."
+    "Put `text` on one line and escape it, so that a Markdown table shows it literally."
     return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))
 
 
@@ -24,8 +24,9 @@ def _in_cases(manifest: Manifest) -> list[str]:
     "The section on the case table, for a tagger that was measured on whole judgments."
     lines = ["", "## In the case table", ""]
     lines += [
-        "Judgments in which the label was rightly counted (`ruled` or `found`), wrongly counted, and missed. The "
-        "source of truth is real judgments, model-labelled. The dev part flatters: the rules were written from it.",
+        "The table counts the judgments in which a label was rightly counted (`ruled` or `found`), wrongly counted, or "
+        "missed. The judgments are real, and their reference labels are model-labelled. The dev figures are "
+        "optimistic, because the rules were written from the dev part.",
         "",
         "| Label | Name | Test: right, wrong, missed | Test F1 | Dev: right, wrong, missed | Too weak to count |",
         "|---|---|---|--:|---|---|",
@@ -39,7 +40,7 @@ def _in_cases(manifest: Manifest) -> list[str]:
 
 
 def model_card(manifest: Manifest) -> str:
-    "The text of the folder's README."
+    "Return the Markdown text of the model card for the tagger that `manifest` describes."
     recipe, scores = manifest.recipe, manifest.scores
     base = recipe.model.source if recipe.model.revision else None
     lines = ["---", "library_name: legal_lt", "pipeline_tag: text-classification"]
@@ -62,7 +63,7 @@ def model_card(manifest: Manifest) -> str:
     if manifest.continued_from:
         lines += [f"Training continued from {_plain(manifest.continued_from)}, whose sentences are counted too.", ""]
     if manifest.distilled_from:
-        lines += [f"It was also distilled from {_plain(manifest.distilled_from)}. Those are not counted here.", ""]
+        lines += [f"It was also distilled from {_plain(manifest.distilled_from)}. Those sentences are not counted.", ""]
     if form := EXPORTS.get(manifest.exported):
         lines += [f"This is an export ({form}), for tagging only. The scores below are those of its source.", ""]
     if scores:
@@ -74,7 +75,7 @@ def model_card(manifest: Manifest) -> str:
         if absent := sum(not own["support"] for own in scores["labels"].values()):
             lines += [f"Labels with no held-out positive count as 0 in Macro-F1: {absent} of them.", ""]
     elif manifest.continued_from:
-        lines += ["No sentences were held out, so it is untested since then.", ""]
+        lines += ["No sentences were held out, so it has not been tested since training continued.", ""]
     else:
         lines += ["No sentences were held out, so it is untested, and its scores are not calibrated.", ""]
     lines += [

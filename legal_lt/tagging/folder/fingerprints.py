@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from ...data.corpus import Corpus, sentence_key
 
-# %% ../../../nbs/tagging/folder/fingerprints.ipynb #77767c1f
+# %% ../../../nbs/tagging/folder/fingerprints.ipynb #47749015
 FEWEST_SENTENCES, FEWEST_CHARACTERS = 5, 100
 
 
 def _wholes(corpus: Corpus) -> Iterator[tuple[str, list[int]]]:
-    "The fingerprint and the rows of `corpus` itself and of each document, where these are long enough."
+    "Yield the fingerprint and the row numbers of the whole corpus and of each document, if it is long enough."
     texts, documents = [sentence_key(text) for text in corpus.texts], defaultdict[str, list[int]](list)
     for row, doc in enumerate(corpus.docs):
         documents[doc].append(row)
@@ -31,12 +31,12 @@ def _wholes(corpus: Corpus) -> Iterator[tuple[str, list[int]]]:
 
 
 def fingerprints(corpora: Iterable[Corpus], earlier: Iterable[str] = ()) -> tuple[str, ...]:
-    "The fingerprints of each of `corpora` and of its documents, joined with the `earlier` ones."
+    "Return the fingerprints of each corpus and of its documents, together with the `earlier` ones, in sorted order."
     return tuple(sorted({*earlier, *(mark for corpus in corpora for mark, _ in _wholes(corpus))}))
 
 
 def recognised(corpus: Corpus, marks: Iterable[str]) -> NDArray[np.bool_]:
-    "For each sentence, whether its document or the whole of `corpus` has one of the fingerprints `marks`."
+    "Return a mask of the sentences whose document, or whose whole `corpus`, has a fingerprint in `marks`."
     known, found = set(marks), np.zeros(len(corpus), bool)
     for mark, rows in _wholes(corpus) if known else ():
         found[rows] |= mark in known

@@ -25,7 +25,7 @@ from ...data.files import ASSETS, PathLike, local_path
 from ...data.staging import check_closed, draft_name, put_in_place
 from ...recipes.settings import Recipe
 
-# %% ../../../nbs/tagging/folder/manifest.ipynb #9f181cd6
+# %% ../../../nbs/tagging/folder/manifest.ipynb #67b96264
 FORMAT = 5
 MANIFEST, WEIGHTS, GRAPH, TOKENIZER, HISTORY, CARD = FILES = (
     "legal_lt.json",
@@ -39,36 +39,40 @@ MANIFEST, WEIGHTS, GRAPH, TOKENIZER, HISTORY, CARD = FILES = (
 
 @dataclass(frozen=True)
 class Manifest:
-    "All that is known of a tagger, but its weights."
+    "Everything that a model folder records about a tagger, apart from its weights."
 
     labels: tuple[Label, ...]
     thresholds: tuple[float, ...]  # a label is given when its score is at least this
     counts: tuple[int, ...]  # each label's positives in training
     sentences: int  # in training
-    recipe: Recipe  # settled: it names the backbone and its commit
+    recipe: Recipe  # fully resolved, so it names the backbone and its revision
     fingerprint: str  # of the data and the recipe
     data: str = ""  # the training data's name
     scores: dict[str, Any] = field(default_factory=dict)  # as `evaluate --json` gives them, on held-out sentences
     scored_on: str = ""  # which sentences those were
-    # Of a bundled tagger, by part of the case benchmark and by label: cases rightly counted, wrongly counted, missed.
+    # For a bundled tagger: how many cases were rightly counted, wrongly counted and missed, by part of the case
+    # benchmark and by label.
     case_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     transformer: dict[str, Any] | None = None  # the backbone's configuration
     distilled_from: str = ""  # the teacher, and how many sentences it labelled
     continued_from: str = ""  # the tagger that training started from
     from_codebook: tuple[str, ...] = ()  # the labels that were learnt without labelled data
-    answers: int = 0  # yes or no, each for one label
+    answers: int = 0  # how many yes-or-no answers it learnt from, each about one label
     trained_on: tuple[str, ...] = field(default=(), repr=False)  # fingerprints of whole files and documents
-    tuned_on: tuple[str, ...] = field(default=(), repr=False)  # the same, of the data that was given as dev
+    tuned_on: tuple[str, ...] = field(default=(), repr=False)  # fingerprints of the dev data
     simplified: bool = False  # it learnt from simplified Chinese, so traditional characters are converted for it
     exported: Literal["", "fp32", "int8", "merged"] = ""  # an export has any LoRA sets merged into its weights
     format: int = FORMAT
 
-# %% ../../../nbs/tagging/folder/manifest.ipynb #8ebcedb8
+# %% ../../../nbs/tagging/folder/manifest.ipynb #86dd2b34
 BUNDLED = ASSETS / "taggers"
 
 
 def find_model(model: PathLike) -> Path:
-    "The folder of `model`, downloaded if need be."
+    """Return the folder of `model`, which is a path, the name of a bundled tagger or a Hub id.
+
+    A model from the Hub is downloaded unless it is cached. Raises `UserError` if there is no such model.
+    """
     path, name = local_path(model), str(model)
     bundled = sorted(folder.name for folder in BUNDLED.glob("*/"))
     if (path / MANIFEST).is_file():
@@ -104,7 +108,7 @@ def _snapshot(name: str, local_files_only: bool) -> Path:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    "The manifest in `folder`."
+    "Read the manifest in `folder`. Raises `UserError` if it is damaged or was written by a later release."
     try:
         tree = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
         if (version := msgspec.convert(tree.get("format"), int)) > FORMAT:
@@ -118,12 +122,15 @@ def read_manifest(folder: Path) -> Manifest:
         raise UserError(f"{folder / MANIFEST} is damaged: it must have one threshold and one count for each label.")
     return manifest
 
-# %% ../../../nbs/tagging/folder/manifest.ipynb #4c5a55e2
+# %% ../../../nbs/tagging/folder/manifest.ipynb #2e7b718a
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}  # Finder and Explorer leave these
 
 
 def check_target(folder: PathLike, overwrite: bool = False, fingerprint: str | None = None) -> None:
-    "Refuse a `folder` in which saving would lose something, or fail."
+    """Raise `UserError` if saving a model to `folder` would fail or would destroy something.
+
+    An existing model may be replaced if `overwrite` is set, or if it has the same `fingerprint` as the new one.
+    """
     _check_contents(folder := local_path(folder), overwrite, fingerprint)
     if folder.exists():
         check_closed(folder)
@@ -162,8 +169,12 @@ def _swap(new: Path, folder: Path) -> None:
 
 @contextmanager
 def staged_folder(folder: PathLike, overwrite: bool, fingerprint: str) -> Iterator[Path]:
-    "An empty folder that becomes `folder` if the block ends well."
-    _check_contents(local_path(folder), overwrite, fingerprint)  # by now, one that is held open must not cost the model
+    """Yield an empty temporary folder, which replaces `folder` if the block raises no error.
+
+    `overwrite` and `fingerprint` mean the same as in `check_target`.
+    """
+    # Files that are open elsewhere are not checked here: training is over, and refusing now would lose the model.
+    _check_contents(local_path(folder), overwrite, fingerprint)
     folder = local_path(folder).resolve()
     draft = folder.with_name(draft_name())
     draft.mkdir(parents=True)

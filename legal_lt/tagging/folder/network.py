@@ -23,19 +23,19 @@ from ...models.onnx.graph import pointing_into
 from ...models.onnx.stored import graph_of
 from .manifest import GRAPH, WEIGHTS, Manifest
 
-# %% ../../../nbs/tagging/folder/network.ipynb #6d615fcb
+# %% ../../../nbs/tagging/folder/network.ipynb #6c6b8968
 def arrays(classifier: Classifier) -> dict[str, NDArray]:
-    "The tensors that a folder holds."
+    "Return the tensors of `classifier` that a model folder stores, as NumPy arrays by name."
     return {name: tensor.cpu().contiguous().numpy() for name, tensor in classifier.own_state().items()}
 
 
 def write_network(classifier: Classifier, manifest: Manifest, folder: Path) -> None:
-    "Write the weights, and for a light model or an ONNX export, the graph."
+    "Write the weights of `classifier` into `folder`. A light model or an fp32 export also gets an ONNX graph."
     (folder / WEIGHTS).write_bytes(weights := save(arrays(classifier)))
     if manifest.recipe.model.is_light or manifest.exported == "fp32":
         try:
             graph = pointing_into(graph_of(classifier), weights, WEIGHTS)
-        except RuntimeError as error:  # a head of one's own may not trace, which must not cost a finished run
+        except RuntimeError as error:  # a custom head may fail to trace, and the trained model must still be saved
             log.warning(
                 f"This model has no ONNX graph ({first_line(error)}). It will tag through torch, which is slower."
             )
@@ -44,13 +44,13 @@ def write_network(classifier: Classifier, manifest: Manifest, folder: Path) -> N
 
 
 def blank_classifier(manifest: Manifest, tokenizer: Tokenizer, hardware: Hardware) -> Classifier:
-    "A classifier that is ready to take the tensors of `manifest`'s folder."
+    "Build a classifier with the architecture that `manifest` describes, ready for its saved tensors to be loaded."
     settings = replace(manifest.recipe.model, lora=None) if manifest.exported else manifest.recipe.model
     backbone: torch.nn.Module
     if manifest.transformer is None:
         backbone = Light(torch.zeros(tokenizer.get_vocab_size(), settings.width), settings)
     else:
-        from legal_lt.models.build import saved_transformer  # light models do without transformers
+        from legal_lt.models.build import saved_transformer  # importing transformers is slow
 
         backbone = saved_transformer(replace(manifest.recipe, model=settings), manifest.transformer, hardware)
     return Classifier(backbone, settings, len(manifest.labels))
@@ -59,7 +59,10 @@ def blank_classifier(manifest: Manifest, tokenizer: Tokenizer, hardware: Hardwar
 def saved_classifier(
     manifest: Manifest, tokenizer: Tokenizer, tensors: Mapping[str, NDArray], device: str | None, name: str
 ) -> Classifier:
-    "The classifier with these `tensors`, on `device`. `name` is for messages."
+    """Build the classifier that `manifest` describes, load `tensors` into it, and return it on `device`.
+
+    `name` identifies the model in error messages.
+    """
     if manifest.exported == "int8":
         raise UserError(
             f"{name} is an int8 export: it tags on a CPU, and cannot be trained or moved to a GPU. "

@@ -46,9 +46,9 @@ def _part(explained: Explained) -> dict[str, Any]:
     part = {"id": document.id, "stamp": stamp(document), "continues": continues(tagged), "first": first}
     return part | {"sentences": sentences, "decisions": decisions}
 
-# %% ../../../nbs/tagging/output/page.ipynb #6e8d4ab0
+# %% ../../../nbs/tagging/output/page.ipynb #c2f3818d
 def _data(documents: Iterator[Explained]) -> Iterator[tuple[str, Any]]:
-    "The pieces of data in the page, each with its kind."
+    "Yield the data that the page embeds, as pairs of a kind and a value: the documents, the case rows, the schema."
     first = list(islice(documents, 1))
     table = CaseTable(first[0].tagged.labels if first else ())
     for explained in chain(first, documents):
@@ -68,13 +68,16 @@ def _page(documents: Iterator[Explained], embedded: bool) -> Iterator[str]:
 
 
 def write_page(results: Iterable[Tagged], file: BinaryIO, predict: Predict | None = None) -> None:
-    "The page. With a tagger's `predict_proba`, it marks the words that drove each label."
+    """Write `results` to `file` as one self-contained HTML page.
+
+    If `predict` is a tagger's `predict_proba`, the page also highlights the words that contributed most to each label.
+    """
     _, results = labels_of(results)
     file.writelines(piece.encode() for piece in _page(explain(results, predict), embedded=False))
 
 
 def framed(document: Tagged | Explained) -> str:
-    "The page of one document, in a frame that keeps it apart from the notebook around it."
+    "Return the page of one document as an HTML iframe, which isolates it from the notebook that shows it."
     documents = explain([document], None) if isinstance(document, Tagged) else iter([document])
     source = html.escape("".join(_page(documents, embedded=True)))
     style = "width: 100%; height: 620px; border: 1px solid #8884; border-radius: 8px"

@@ -16,12 +16,12 @@ from ...data.errors import UserError
 from .rows import are_corrected, labels_of
 from ..tagged import Tagged, corrected_labels, given_labels, runs, stacked
 
-# %% ../../../nbs/tagging/output/parquet.ipynb #e6cf92d5
+# %% ../../../nbs/tagging/output/parquet.ipynb #ec2dfd9f
 ROW_GROUP = 16_384
 
 
 def arrow() -> Any:
-    "pyarrow, or the command that installs it."
+    "Import and return pyarrow. Raises `UserError`, with the command that installs it, if it is missing."
     try:
         import pyarrow.parquet
     except ImportError:
@@ -60,7 +60,7 @@ def _table(run: Sequence[Tagged], schema: Any) -> Any:
 
 
 def write_parquet(results: Iterable[Tagged], file: BinaryIO) -> None:
-    "One row a sentence."
+    "Write `results` to `file` as a Parquet table, with one row for each sentence."
     labels, results = labels_of(results)
     corrected, results = are_corrected(results)
     schema, repeated = _schema(labels, corrected), ["doc", "section", "labels.list.element"]

@@ -18,46 +18,52 @@ from ...data.errors import UserError
 from ..cases.table import Row, label_heading
 from ..tagged import Tagged, corrected_labels, given_labels, runs, stacked
 
-# %% ../../../nbs/tagging/output/rows.ipynb #1faa83c7
+# %% ../../../nbs/tagging/output/rows.ipynb #625a8d76
 def labels_of(results: Iterable[Tagged]) -> tuple[tuple[Label, ...], Iterator[Tagged]]:
-    "The labels that `results` share, and `results` from their start."
+    """Return the labels of the first result, and an iterator over all `results`, that one included.
+
+    The iterator raises `UserError` at a result that has different labels.
+    """
     rest = iter(results)
     if (first := next(rest, None)) is None:
         return (), rest
 
     def checked(tagged: Tagged) -> Tagged:
         if tagged.labels is not first.labels and tagged.labels != first.labels:
-            raise UserError(f"{tagged.document.id} has other labels than {first.document.id}. Write one file a tagger.")
+            raise UserError(
+                f"{tagged.document.id} has other labels than {first.document.id}. Write one file for each tagger."
+            )
         return tagged
 
     return first.labels, chain([first], map(checked, rest))
 
 
 def are_corrected(results: Iterator[Tagged]) -> tuple[bool, Iterator[Tagged]]:
-    "Whether corrections were applied to `results`, and `results` from their start."
+    "Return whether corrections were applied to `results`, judging by the first, and an iterator over all of them."
     first = list(islice(results, 1))
     return any(tagged.decisions is not None for tagged in first), chain(first, results)
 
 
 def label_joiner(labels: Sequence[Label]) -> Callable[[list[str]], str]:
-    "The function that puts some ids of `labels` into one cell."
+    "Return a function that writes a list of ids from `labels` as the text of one cell."
     ids = [label.id for label in labels]
     plain = not any(re.search(r"[^\w .-]", id_) or (" " in id_ and id_.split()[0] in ids) for id_ in ids)
     return lambda given: "; ".join(given) if plain or not given else json.dumps(given, ensure_ascii=False)
 
 
 def shown_name(label: Label) -> str:
-    "A label's name, with a mark if it is too weak to count."
+    "Return the label's name for display, followed by (weak) if it is too unreliable to count."
     return label.title + " (weak)" * label.weak
 
 
 def sentence_header(labels: Sequence[Label], corrected: bool = False) -> Row:
+    "Return the header of the sentence table. It has the column `corrected` only if that argument is set."
     scores = (f"score ({label_heading(label)})" for label in labels)
     return ["doc", "index", "section", "text", "labels", "label_names", "denied", *["corrected"] * corrected, *scores]
 
 
 def sentence_rows(results: Iterable[Tagged], corrected: bool = False) -> Iterator[Row]:
-    "One row a sentence, with the column `corrected` if that is set."
+    "Yield one row of the sentence table for each sentence, with the columns that `sentence_header` names."
     for run in runs(results):
         labels, (scores, given, denied) = run[0].labels, stacked(run)
         ids, join = [label.id for label in labels], label_joiner(labels)

@@ -20,15 +20,15 @@ if TYPE_CHECKING:  # output to a pipe or a file does without rich
     from rich.console import Console
     from rich.text import Text
 
-# %% ../../../nbs/tagging/output/terminal.ipynb #93384112
+# %% ../../../nbs/tagging/output/terminal.ipynb #e22f13e6
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def inert(text: str) -> str:
-    "`text` on one line, with nothing in it that a terminal would obey."
+    "Return `text` on one line, with its control characters escaped so that a terminal does not act on them."
     return _CONTROL.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
 
-# %% ../../../nbs/tagging/output/terminal.ipynb #d19eafa7
+# %% ../../../nbs/tagging/output/terminal.ipynb #c874264f
 def _lines(tagged: Tagged) -> Iterable[Text]:
     from rich.text import Text
 
@@ -72,7 +72,7 @@ def show(results: Iterable[Tagged], console: Console | None = None) -> None:
 
 @contextmanager
 def spinner() -> Iterator[Callable[[str], None]]:
-    "A passing line on standard error, with the time so far. The block gets the function that sets its text."
+    "Show a temporary progress line with the elapsed time on standard error. Yields a function that sets its text."
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
