@@ -30,7 +30,7 @@ from .tables.rows import Row, expected_data, read_rows, sentence
 from .tables.summary import report_reading
 from .tables.targets import read_targets
 
-# %% ../../nbs/data/load.ipynb #9ab6e205
+# %% ../../nbs/data/load.ipynb #d64eb237
 def _rows(records: Iterable[Record], columns: Columns, name: str, skipped: Counter[str]) -> list[Row]:
     merged = merge_annotations(list(records), columns.labels, name, skipped)
     rows = [row for row in read_rows(merged, columns) if row.record.fields]
@@ -128,7 +128,7 @@ def load_corpus(
     if isinstance(source, str | os.PathLike):
         if (name := set_name(os.fspath(source))) is None:
             return _read(os.fspath(source), labels, columns, known)
-        own = read_labels(ASSETS / NAMED_SETS[name].labels)
+        own = read_labels(ASSETS / schema) if (schema := NAMED_SETS[name].labels) else None
         source = replace(_read(str(fetch(name)), own, AUTOMATIC, (), report=False), name=name)
     if isinstance(source, Corpus):
         return source if labels is None else replace(source.relabel(labels), listed=True)

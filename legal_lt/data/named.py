@@ -19,13 +19,13 @@ from .files import ASSETS, local_path
 from .staging import staged
 from .tables.label_files import read_labels
 
-# %% ../../nbs/data/named.ipynb #9ab5cb69
+# %% ../../nbs/data/named.ipynb #b813ab11
 @dataclass(frozen=True)
 class NamedSet:
     "Where a corpus and its labels are found."
 
     path: str  # under $LEGAL_LT_DATA or the cache
-    labels: str  # under the package's assets
+    labels: str = ""  # under the package's assets; empty: those that the file uses
     origin: str = ""  # repository, commit and path on GitHub
     checksum: str = ""
 
@@ -68,6 +68,10 @@ NAMED_SETS = {
     "unfair-tos/train": NamedSet("unfair_tos/train.jsonl", "labels/unfair-tos.json"),
     "unfair-tos/dev": NamedSet("unfair_tos/validation.jsonl", "labels/unfair-tos.json"),
     "unfair-tos/test": NamedSet("unfair_tos/test.jsonl", "labels/unfair-tos.json"),
+    "opp115/train": NamedSet("opp115/train.jsonl", "labels/opp115.json"),
+    "opp115/dev": NamedSet("opp115/validation.jsonl", "labels/opp115.json"),
+    "opp115/test": NamedSet("opp115/test.jsonl", "labels/opp115.json"),
+    "muser": NamedSet("muser/sentences.jsonl"),
     "sample/train": NamedSet(str(ASSETS / "sample/train.jsonl"), "sample/labels.json"),
     "sample/test": NamedSet(str(ASSETS / "sample/test.jsonl"), "sample/labels.json"),
 }

@@ -22,9 +22,9 @@ from ..running.plan import Plan
 from ..running.profiles import PROFILES
 from ..running.records import TRAINING_VERSION, Record
 
-# %% ../../../nbs/study/reporting/results.ipynb #88c362c8
+# %% ../../../nbs/study/reporting/results.ipynb #f9e14ea2
 FIRST_RUN = Experiment((), (), runs=1)
-ABLATION = Experiment((), (), is_ablation=True)
+ABLATION = Experiment((), ())
 
 
 def is_stale(benchmark: dict[str, Any] | None) -> bool:

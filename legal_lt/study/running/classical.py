@@ -5,27 +5,40 @@
 # %% auto #0
 __all__ = ['CLASSICAL', 'fit_classical']
 
-# %% ../../../nbs/study/running/classical.ipynb #9bd350dc
+# %% ../../../nbs/study/running/classical.ipynb #fc78e631
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from ...data.corpus import Corpus
+from ...data.errors import UserError
 
-# %% ../../../nbs/study/running/classical.ipynb #a9598d0e
+# %% ../../../nbs/study/running/classical.ipynb #eff26a20
+def _boosted_trees(seed: int) -> Any:
+    if not find_spec("lightgbm"):
+        raise UserError("Gradient boosting needs LightGBM: run pip install lightgbm.")
+    from lightgbm import LGBMClassifier
+
+    small_leaves = {"min_child_samples": 3, "num_leaves": 15}  # a rare label has only a few dozen positives
+    return LGBMClassifier(
+        class_weight="balanced", colsample_bytree=0.1, random_state=seed, n_jobs=1, verbose=-1, **small_leaves
+    )
+
+
 CLASSICAL: dict[str, Callable[[int], Any]] = {
     "svm": lambda seed: LinearSVC(class_weight="balanced", random_state=seed),
     "random-forest": lambda seed: RandomForestClassifier(class_weight="balanced", random_state=seed),
-    "gradient-boosting": lambda seed: GradientBoostingClassifier(max_features=0.1, random_state=seed),
+    "gradient-boosting": _boosted_trees,
 }
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Plan']
 
-# %% ../../../nbs/study/running/plan.ipynb #bd8dc702
+# %% ../../../nbs/study/running/plan.ipynb #be76690a
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,28 +20,28 @@ from ...data.protocols import FOLDS
 from ...recipes.catalog import RECIPES
 from ...recipes.resolve import change, resolve
 from ...recipes.settings import Recipe
-from .experiments import DOMAINS, EXPERIMENTS, METHODS, OTHER_TASKS, Experiment, Method
+from legal_lt.study.running.experiments import (
+    DOMAINS,
+    EXPERIMENTS,
+    FOLDED,
+    LORA_TASK,
+    METHODS,
+    OTHER_TASKS,
+    Experiment,
+    Method,
+)
 from .profiles import PROFILES, Family, Profile, grid
 from .records import Job, Record, record_files
 
-# %% ../../../nbs/study/running/plan.ipynb #5e598bf7
-def _shortened(recipe: Recipe, family: Family) -> Recipe:
-    stages, portion = recipe.stages, family.portion
-    if len(stages) > 2 and all(stage.epochs == 1 for stage in stages):
-        turns = max(4, round(len(stages) * family.length))  # with fewer, nothing alternates: so each turn gets shorter
-        stages, portion = stages[:turns], portion * min(1, round(len(stages) * family.length / turns, 2))
-    shorter = (
-        replace(
-            stage, epochs=max(1, round(stage.epochs * family.length)), sampler=replace(stage.sampler, portion=portion)
-        )
-        for stage in stages
-    )
-    return replace(recipe, stages=tuple(shorter))
+# %% ../../../nbs/study/running/plan.ipynb #48dc99ca
+def _scaled(recipe: Recipe, length: float) -> Recipe:
+    stages = (replace(stage, epochs=max(1, round(stage.epochs * length))) for stage in recipe.stages)
+    return replace(recipe, stages=tuple(stages))
 
 
 def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) -> Recipe:
     settings = family.settings | tuned
-    recipe = _shortened(RECIPES[method.recipe], family)
+    recipe = _scaled(RECIPES[method.recipe], family.length)
     if (lr := settings.pop("lr", None)) and method.tuned_as:  # keep this recipe's ratio to the one that was tuned
         lr *= recipe.stages[0].lr / RECIPES[METHODS[method.tuned_as].recipe].stages[0].lr
     recipe = resolve(
@@ -49,7 +49,7 @@ def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) ->
     )
     return change(recipe, {f"stages.{i}.lr": recipe.stages[i].lr * rate for i, rate in enumerate(method.rates)})
 
-# %% ../../../nbs/study/running/plan.ipynb #16c55386
+# %% ../../../nbs/study/running/plan.ipynb #bf384a80
 class Plan:
     "The experiments under one profile, and the records in `results`. With `rerun_stale`, stale ones count as missing."
 
@@ -88,7 +88,7 @@ class Plan:
 
     def job(self, name: str, task: str, run: int, tuned: dict[str, Any]) -> Job:
         "The job of a method on one run of a task, with the `tuned` settings."
-        method = METHODS[name]
+        method, task = METHODS[name], self.profile.lora_task if task == LORA_TASK else task
         data, protocol = (f"{self.profile.cail}/{task}", "cail") if task in DOMAINS else OTHER_TASKS[task]
         recipe = _recipe(method, self._family(name), tuned, run) if method.recipe in RECIPES else method.recipe
         origin = " ".join([name, *(f"{setting}={value}" for setting, value in tuned.items())])
@@ -103,7 +103,7 @@ class Plan:
 
     def tuned(self, name: str) -> dict[str, Any] | None:
         "The settings that tuning chose, or None while a trial is missing."
-        trials, measure = self.trials(name), "macro_f1" if self._family(name).tuned_on == "lawllm" else "avg_f1"
+        trials, measure = self.trials(name), "avg_f1" if self._family(name).tuned_on in DOMAINS else "macro_f1"
         scores = [record.dev[measure] for _, job in trials if (record := self.record(job))]
         if len(scores) < len(trials):
             return None
@@ -112,9 +112,7 @@ class Plan:
     def runs(self, task: str, experiment: Experiment | None = None) -> range:
         if experiment and experiment.runs:
             return range(experiment.runs)
-        if task in (*DOMAINS, "divorce-with-extra"):
-            return range(FOLDS)
-        return range(self.profile.ablation_seeds if experiment and experiment.is_ablation else self.profile.seeds)
+        return range(FOLDS if task in FOLDED else self.profile.seeds)
 
     def records(self, name: str, task: str, scope: Experiment | None = None) -> list[Record]:
         "The finished runs of a method on a task, in order."
@@ -125,7 +123,7 @@ class Plan:
 
     def _jobs(self, experiments: Sequence[str]) -> Iterator[tuple[str, Job, bool]]:
         seen = set()
-        for title in experiments or EXPERIMENTS:
+        for title in experiments or [title for title in EXPERIMENTS if title not in self.profile.leaves_out]:
             if title not in EXPERIMENTS:
                 raise UserError(f"There is no experiment {title!r}. {choices(title, EXPERIMENTS)}")
             experiment = EXPERIMENTS[title]

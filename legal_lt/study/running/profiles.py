@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['BERT', 'PROFILES', 'grid', 'Family', 'Profile']
 
-# %% ../../../nbs/study/running/profiles.ipynb #0ea937ee
+# %% ../../../nbs/study/running/profiles.ipynb #8bae40f3
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-# %% ../../../nbs/study/running/profiles.ipynb #e00b505d
+# %% ../../../nbs/study/running/profiles.ipynb #363dc19c
 def grid(axes: Mapping[str, tuple[Any, ...]]) -> list[dict[str, Any]]:
     "Every combination of the values on `axes`."
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
@@ -27,7 +27,6 @@ class Family:
     settings: dict[str, Any] = field(default_factory=dict)
     search: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # `lr` moves all stages, keeping their ratio
     tuned_on: str = "divorce"
-    portion: float = 1  # the share of the sentences that an epoch draws
 
 
 @dataclass(frozen=True)
@@ -37,41 +36,37 @@ class Profile:
     name: str
     families: dict[str, Family]
     cail: str = "cail2019"
-    seeds: int = 3  # of the main comparisons outside the cail protocol, whose runs are its five folds
-    ablation_seeds: int = 1
+    lora_task: str = "tos-labelled"  # the task of LawLLM-DS's tables
+    seeds: int = 3  # for each task that has no folds
     own_axes: bool = False
+    leaves_out: tuple[str, ...] = ("lawllm-decoders",)  # experiments
 
-# %% ../../../nbs/study/running/profiles.ipynb #409136df
+# %% ../../../nbs/study/running/profiles.ipynb #825692ae
 BERT = "google-bert/bert-base-chinese"
-_SMALL_LORA = {
-    "search": {"lr": (1e-3, 2e-3)},
-    "tuned_on": "lawllm",
-    "settings": {"lora.nf4": False, "checkpoint_above": None},
-}
+_TO_THE_END = {"patience": 100}
+_LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
+_REN_AXES = {"weighting.share": (0.03, 0.3), "weighting.meta_batch_size": (16, 128)}
+
+
+def _stand_ins(encoder_layers: int | None, lora_layers: int | None) -> dict[str, Family]:
+    light = Family("light", length=1.2, settings=_TO_THE_END, search={"lr": (2e-3, 4e-3)})
+    decoder = Family(settings=_LORA, search={"lr": (5e-4, 1e-3)}, tuned_on="tos-labelled")
+    return {
+        "bml": light,
+        "ren": replace(light, search=_REN_AXES),
+        "encoder": Family(BERT, encoder_layers, settings=_TO_THE_END),
+        "memory": Family(BERT, encoder_layers, length=0.1),
+        "lora": replace(decoder, backbone="HuggingFaceTB/SmolLM2-135M-Instruct"),
+        "decoder": decoder,
+        "lora-encoder": Family(BERT, lora_layers, 5 / 3, _LORA, {"lr": (3e-4, 6e-4)}, tuned_on="lawllm"),
+        "bert": Family("encoder", lora_layers, length=5 / 3, settings=_TO_THE_END),
+        "textcnn": Family(length=2, settings=_TO_THE_END | {"sampler.min_steps": 100}),
+    }
+
 
 PROFILES = {
-    "cpu": Profile(
-        "cpu",
-        {
-            "bml": Family("light", length=0.6, settings={"width": 128}, search={"lr": (3e-3, 8e-3)}),
-            "light": Family("light", settings={"lr": 3e-3}),
-            "encoder": Family(BERT, layers=3, length=0.4, settings={"lr": 1e-4}),
-            "memory": Family(BERT, layers=2, length=0.1),
-            "lora": Family(BERT, layers=2, length=1 / 3, portion=0.66, **_SMALL_LORA),  # type: ignore[arg-type]
-            "cut": Family(layers=2, length=1 / 3, portion=0.66, search={"lr": (1e-4, 1e-3)}, tuned_on="lawllm"),
-            "textcnn": Family(search={"lr": (1e-3, 3e-3)}, tuned_on="lawllm"),
-        },
-    ),
-    "gpu": Profile(
-        "gpu",
-        {
-            "bml": Family(BERT, search={"lr": (3e-5, 5e-5)}),
-            "memory": Family(BERT, length=0.1),
-            "lora": Family("HuggingFaceTB/SmolLM2-135M-Instruct", **_SMALL_LORA),  # type: ignore[arg-type]
-            "cut": Family(search={"lr": (5e-5, 2e-4)}, tuned_on="lawllm"),
-            "textcnn": Family(search={"lr": (1e-3, 3e-3)}, tuned_on="lawllm"),
-        },
-    ),
+    "cpu": Profile("cpu", _stand_ins(encoder_layers=3, lora_layers=4)),
+    "gpu": Profile("gpu", _stand_ins(encoder_layers=None, lora_layers=None)),
     "paper": Profile(
         "paper",
         {
@@ -79,8 +74,9 @@ PROFILES = {
             "memory": Family(length=0.1),
         },
         cail="cail2019-stage2",
+        lora_task="lawllm",
         seeds=5,
-        ablation_seeds=5,
         own_axes=True,
+        leaves_out=("bml-encoder", "bml-ren", "bml-when", "lawllm-chinese", "lawllm-nf4"),
     ),
 }

@@ -21,12 +21,12 @@ from ...data.errors import UserError
 from ...data.staging import staged
 from ...recipes.settings import Recipe
 
-# %% ../../../nbs/study/running/records.ipynb #8d73d8c2
+# %% ../../../nbs/study/running/records.ipynb #f7677df9
 @dataclass(frozen=True)
 class Job:
     "One run to make."
 
-    task: str  # labor, divorce, loan, lawllm, paddle or unfair-tos
+    task: str  # a CAIL domain, or a key of `OTHER_TASKS`
     data: str
     protocol: str
     run: int  # the fold or split, and the seed
@@ -45,9 +45,9 @@ class Job:
         return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()[:8]
 
     @property
-    def place(self) -> tuple[str, str, str, int]:
+    def place(self) -> tuple[str, str, str, str, int]:
         "Its place in the tables: the same before and after a change to the recipe."
-        return self.origin, self.data, self.protocol, self.run
+        return self.origin, self.task, self.data, self.protocol, self.run
 
     def __str__(self) -> str:
         return f"{self.task}/{self.name}-{self.run}-{self.key}"
@@ -57,7 +57,7 @@ TRAINING_VERSION = 1  # a record that names none is of version 0
 STALE = "†"
 STALE_NOTE = f"{STALE} marks results of an older recipe or older training code. Today's code may give others."
 
-# %% ../../../nbs/study/running/records.ipynb #f0e9d6d9
+# %% ../../../nbs/study/running/records.ipynb #9ceaae12
 RECORD_FORMAT = 1
 CURVE = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
@@ -77,7 +77,7 @@ class Record:
     labels: list[str]
     counts: list[int]  # positives in the training part
     dev: dict[str, float]  # overall scores, as `evaluate` names them
-    test: dict[str, float]  # the same, and lexglue_micro_f1 and lexglue_macro_f1
+    test: dict[str, float]  # the same, and lexglue_micro_f1, lexglue_macro_f1 and mean_ap
     case_ids: list[str]  # the test part's documents
     cases: list[list[int]]
     curve: list[list[list[int]]]  # test confusion counts at each threshold of CURVE: [thresholds, labels, 3]
@@ -85,17 +85,17 @@ class Record:
     history: dict[str, Any] = field(default_factory=dict)
     format: int = RECORD_FORMAT
     training_version: int = 0
+    tuned_thresholds: list[float] = field(default_factory=list)  # chosen on dev, for a method that cuts at 0.5
+    tuned_cases: list[list[int]] = field(default_factory=list)  # as `cases`, at those thresholds
 
     @property
     def is_stale(self) -> bool:
         return self.training_version < TRAINING_VERSION
 
-    def case_counts(self) -> NDArray[np.int64]:
-        "Test confusion counts at the model's own thresholds: [cases, labels, 3]."
-        table, rows = (
-            np.zeros((len(self.case_ids), len(self.labels), 3), np.int64),
-            np.array(self.cases, int).reshape(-1, 5),
-        )
+    def case_counts(self, tuned: bool = False) -> NDArray[np.int64]:
+        "Test confusion counts [cases, labels, 3], at the model's own thresholds or, with `tuned`, at any tuned on dev."
+        table = np.zeros((len(self.case_ids), len(self.labels), 3), np.int64)
+        rows = np.array(self.tuned_cases if tuned and self.tuned_thresholds else self.cases, int).reshape(-1, 5)
         table[rows[:, 0], rows[:, 1]] = rows[:, 2:]
         return table
 

@@ -19,13 +19,16 @@ from ...data.errors import UserError, log, show_messages
 from .plan import Plan
 from .records import Job, Record, write_record
 
-# %% ../../../nbs/study/running/reproduce.ipynb #b5c01f11
+# %% ../../../nbs/study/running/reproduce.ipynb #76c0208e
 def _work(job: Job, folder: Path) -> Record:
     import torch
 
     from legal_lt.study.running.job import run_job
 
     torch.set_num_threads(1)
+    if torch.cuda.is_available():  # some of a GPU's default kernels add up in an order that varies
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True)
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     log.setLevel(logging.ERROR)
     record = run_job(job, folder / ".work")
