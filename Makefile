@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 QUARTO_ENV ?= .quarto-env
 
-.PHONY: help setup demo test lint format export graphs taggers bench docs preview
+.PHONY: help setup demo test lint format export graphs embeddings taggers bench docs preview
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
@@ -52,6 +52,9 @@ export: $(READY) ## write legal_lt/ anew from the notebooks, and clean them
 
 graphs: $(READY) ## trace the usual light networks into the package, after a change to one
 	$(BIN)/python -c "from legal_lt.models.onnx.stored import store_graphs; store_graphs()"
+
+embeddings: $(READY) ## reduce bert-base-chinese's embeddings into the package again
+	OMP_NUM_THREADS=1 $(BIN)/python -c "from legal_lt.models.embeddings import store_embeddings; store_embeddings()"
 
 taggers: $(READY) ## rebuild the taggers that ship in the package; commit them seldom
 	$(BIN)/legal-lt bundle --out legal_lt/assets/taggers --overwrite

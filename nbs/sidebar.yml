@@ -109,6 +109,7 @@ website:
               - models/heads.ipynb
               - models/stacking.ipynb
               - models/hardware.ipynb
+              - models/transformer.ipynb
               - models/build.ipynb
           - section: N-gram model
             contents:

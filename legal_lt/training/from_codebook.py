@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RECIPE', 'MOST_SENTENCES', 'FEW_EXAMPLES', 'FEW_SENTENCES', 'SETTLED', 'from_codebook']
 
-# %% ../../nbs/training/from_codebook.ipynb #04e317b2
+# %% ../../nbs/training/from_codebook.ipynb #9b26a151
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from tokenizers import Tokenizer
 
 from ..data.columns import AUTOMATIC, Columns
 from ..data.corpus import Corpus, Label, LabelIndex, column_of, folded
@@ -21,11 +20,10 @@ from ..data.errors import UserError, log
 from ..data.files import PathLike
 from ..data.tables.answers import read_answers
 from ..data.unlabelled import unlabelled_sentences
-from ..models.embeddings import MOST_UNKNOWN, choose_embeddings, fit
+from ..models.embeddings import choose_embeddings, tokenizer_of
 from ..models.hardware import Hardware
-from ..models.pretrained import load_tokenizer
 from ..recipes.settings import Model, Recipe, Stage
-from ..tagging.folder.manifest import BUNDLED, TOKENIZER, check_target
+from ..tagging.folder.manifest import check_target
 from ..tagging.tagger import Tagger
 from .callbacks.codebook import LAST, Codebook, written
 from .callbacks.continuing import Start, continued_recipe
@@ -34,17 +32,11 @@ from .callbacks.teacher import open_tagger
 from .checkpoint import Checkpoint
 from .learn import learn
 
-# %% ../../nbs/training/from_codebook.ipynb #2e42b372
+# %% ../../nbs/training/from_codebook.ipynb #c9319699
 _MODEL = Model(layers=0, head="mean", width=4, ngrams=2**18, piece=10)
 RECIPE = Recipe("codebook", _MODEL, (Stage(epochs=1, monitor=None),), label_text=True, calibrate=True)
 MOST_SENTENCES = 10_000  # of unlabelled text; more are sampled
 FEW_EXAMPLES, FEW_SENTENCES = 5, 200
-
-
-def _tokenizer(texts: Sequence[str]) -> Tokenizer:
-    chinese = Tokenizer.from_buffer((BUNDLED / "divorce" / TOKENIZER).read_bytes())
-    unknown, pieces = fit(chinese, texts)
-    return chinese if unknown < MOST_UNKNOWN and pieces < 1.15 else load_tokenizer(choose_embeddings(texts))
 
 
 def _check_codebook(labels: Sequence[Label]) -> None:
@@ -88,7 +80,7 @@ def _check_text(new: Sequence[Label], labels: Sequence[Label], text: Corpus) -> 
     if thin := [label.title for label in new if len(label.examples) < FEW_EXAMPLES]:
         log.warning(f"Fewer than {FEW_EXAMPLES} examples: {', '.join(thin)}. Write about ten for each label.")
 
-# %% ../../nbs/training/from_codebook.ipynb #1f392be4
+# %% ../../nbs/training/from_codebook.ipynb #73a3e642
 SETTLED = 0.15
 
 
@@ -133,7 +125,7 @@ def from_codebook(
     _check_text(new, labels, text)
     if origin:
         origin.check_tokens(written(new) + text.texts)
-    tokenizer = origin.tagger.tokenizer if origin else _tokenizer(text.texts or written(new))
+    tokenizer = origin.tagger.tokenizer if origin else tokenizer_of(choose_embeddings(text.texts or written(new)))
     codebook = Codebook(text, answers, tokenizer, origin)
     fingerprint = hashlib.sha256(msgspec.json.encode([recipe, labels, codebook.identity()])).hexdigest()[:16]
     if out is not None:

@@ -23,7 +23,7 @@ from ...models.onnx.graph import pointing_into
 from ...models.onnx.stored import graph_of
 from .manifest import GRAPH, WEIGHTS, Manifest
 
-# %% ../../../nbs/tagging/folder/network.ipynb #6c6b8968
+# %% ../../../nbs/tagging/folder/network.ipynb #63d25595
 def arrays(classifier: Classifier) -> dict[str, NDArray]:
     "Return the tensors of `classifier` that a model folder stores, as NumPy arrays by name."
     return {name: tensor.cpu().contiguous().numpy() for name, tensor in classifier.own_state().items()}
@@ -50,7 +50,7 @@ def blank_classifier(manifest: Manifest, tokenizer: Tokenizer, hardware: Hardwar
     if manifest.transformer is None:
         backbone = Light(torch.zeros(tokenizer.get_vocab_size(), settings.width), settings)
     else:
-        from legal_lt.models.build import saved_transformer  # importing transformers is slow
+        from legal_lt.models.transformer import saved_transformer  # importing transformers is slow
 
         backbone = saved_transformer(replace(manifest.recipe, model=settings), manifest.transformer, hardware)
     return Classifier(backbone, settings, len(manifest.labels))

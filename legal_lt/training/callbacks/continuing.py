@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENTLE', 'continued_recipe', 'joined_labels', 'Start', 'ContinueNGrams', 'Recalibrate']
 
-# %% ../../../nbs/training/callbacks/continuing.ipynb #f54c6f01
+# %% ../../../nbs/training/callbacks/continuing.ipynb #192bcfda
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -22,7 +22,6 @@ from ...data.errors import UserError, log
 from ...data.tokens import tokenize
 from ...models.classifier import Classifier, base_scores
 from ...models.embeddings import MOST_UNKNOWN, fit
-from ...models.pretrained import Transformer
 from ...models.stacking import blended
 from ...recipes.resolve import resolve
 from ...recipes.settings import Recipe
@@ -64,7 +63,7 @@ def joined_labels(first: Sequence[Label], more: Sequence[Label]) -> tuple[Label,
             labels[k] = replace(labels[k], description=description, examples=examples)
     return tuple(labels)
 
-# %% ../../../nbs/training/callbacks/continuing.ipynb #5cd2bd4a
+# %% ../../../nbs/training/callbacks/continuing.ipynb #fc3c479e
 @dataclass(frozen=True)
 class Start(Callback):
     "The tagger that training continues from."
@@ -123,6 +122,8 @@ class Start(Callback):
         torch.manual_seed(recipe.seed)
         backbone = deepcopy(self.tagger.classifier.backbone)
         if not recipe.model.is_light:  # one that was loaded to tag recomputes no activations
+            from legal_lt.models.pretrained import Transformer  # importing transformers takes seconds
+
             backbone = Transformer(backbone.model, recipe.model.checkpoint_above)
         return Classifier(backbone, recipe.model, len(self.labels)).to(fit.hardware.device), self.tagger.tokenizer
 
