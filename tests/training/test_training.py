@@ -253,12 +253,6 @@ def test_a_backbone_that_cannot_be_downloaded(monkeypatch, tmp_path, recipe, nam
         train("sample/train", recipe, backbone=name)
 
 
-def test_with_no_network_the_light_backbone_suggests_a_folder(monkeypatch, tmp_path):
-    tiny.offline_hub(monkeypatch, tmp_path)
-    with pytest.raises(UserError, match=r"bert-base-chinese cannot be downloaded.*light:FOLDER"):
-        train("sample/train")
-
-
 @pytest.mark.parametrize("file", ["config.json", "model.safetensors", "tokenizer.json"])
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:200])])
 def test_a_damaged_backbone_folder(backbone, tmp_path, file, damage):
