@@ -19,7 +19,7 @@ from ..data.errors import log
 if TYPE_CHECKING:
     from legal_lt.review.rates.report import Estimates
 
-# %% ../../nbs/cli/estimate.ipynb #2c5d9c4a
+# %% ../../nbs/cli/estimate.ipynb #1b116f8b
 Cases = Annotated[str, Argument(metavar="CASES", help="The case table that `tag` wrote, as .xlsx or .csv.")]
 
 
@@ -27,17 +27,23 @@ def audit(
     cases: Cases,
     out: Annotated[Path, Option(metavar="SHEET", help="The .xlsx or .csv file to fill in.")],
     size: Annotated[int, Option(metavar="N", help="How many cases to draw.")] = 100,
-    label: Annotated[list[str] | None, Option(metavar="ID", help="Check only this label.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed draws the same cases.")] = 0,
+    label: Annotated[
+        list[str] | None, Option(metavar="ID", help="A label to check, by id or name. Without it, all are checked.")
+    ] = None,
+    seed: Annotated[
+        int, Option(metavar="N", help="The seed of the random draw. The same seed draws the same cases.")
+    ] = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    "Draw a random sample of cases for a person to check."
+    "Draw a random sample of cases for you to check, so that `estimate` can correct the rates."
     from legal_lt.review.rates.audit import audit as run
 
     sample = run(cases, size, out, labels=label or (), seed=seed, overwrite=overwrite)
     log.info(f"Wrote {out}: {len(sample.rows):,} of {sample.cases:,} cases. Labels to check: {len(sample.headings)}.")
     if sample.left_out:
-        log.info(f"Left out as withheld, duplicated, of another domain or n/a: {sample.left_out:,}.")
+        log.info(
+            f"Cases left out because they are withheld, duplicates, of another domain or n/a: {sample.left_out:,}."
+        )
     log.info("Read each judgment. Under each label, type 1 if the court orders or finds it, and 0 if not. Then run:")
     log.info(f"  legal-lt estimate {quote(cases)} --checked {quote(out)}")
 
@@ -67,13 +73,16 @@ def estimate(
     cases: Cases,
     checked: Annotated[str, Option(metavar="SHEET", help="The sheet from `audit`, filled in.")],
     by: Annotated[str | None, Option(metavar="COLUMN", help="Also give a rate for each value of this column.")] = None,
-    model: Annotated[str | None, Option("--model", metavar="MODEL", help="The tagger, for the methods text.")] = None,
+    model: Annotated[
+        str | None,
+        Option("--model", metavar="MODEL", help="The tagger that made CASES, to name in the methods paragraph."),
+    ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write the table to an .xlsx or .csv file.")] = None,
     chart: Annotated[Path | None, Option(metavar="FILE", help="Draw a chart in a .png, .svg or .pdf file.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    "Give each label's rate, corrected for the tagger's errors, with a 95% interval."
+    "Estimate the share of cases that have each label, corrected for the tagger's errors, with a 95% interval."
     from legal_lt.review.rates.estimate import estimate as run
 
     estimates = run(cases, checked, by=by, model=model, out=out, chart=chart, overwrite=overwrite)

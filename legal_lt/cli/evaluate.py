@@ -17,23 +17,25 @@ from typer import Option
 from .options import MODEL_HELP, Data, DocColumn, LabelColumn, Labels, TextColumn, noting_unread
 from ..data.errors import UserError, log
 
-# %% ../../nbs/cli/evaluate.ipynb #7591a36c
+# %% ../../nbs/cli/evaluate.ipynb #f309dd8a
 @noting_unread()
 def evaluate(
     data: Data,
     model: Annotated[str | None, Option("--model", metavar="MODEL", help=MODEL_HELP)] = None,
     predictions: Annotated[
-        str | None, Option(metavar="FILE", help="Another system's labels for the same sentences.")
+        str | None, Option(metavar="FILE", help="Score these labels, which another system gave the same sentences.")
     ] = None,
     against: Annotated[
-        str | None, Option(metavar="OTHER", help="A model or a predictions file to compare with.")
+        str | None, Option(metavar="OTHER", help="Compare with a second model or predictions file.")
     ] = None,
     cases: Annotated[
-        bool, Option("--cases", help="Score cases: each has a label if any of its sentences has.")
+        bool, Option("--cases", help="Score whole cases. A case has a label if any of its sentences has it.")
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON, in fractions.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON, with the scores as fractions between 0 and 1.")
+    ] = False,
     report: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write an HTML page with charts and errors.")
+        Path | None, Option(metavar="FILE", help="Also write an HTML page with charts and the worst errors.")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace what is already at --report.")] = False,
     labels: Labels = None,
@@ -41,7 +43,7 @@ def evaluate(
     label_column: LabelColumn = None,
     doc_column: DocColumn = None,
 ) -> None:
-    "Score a model or predictions on labelled data: overall, by bucket and by label."
+    "Score a model on labelled sentences: overall, for common and rare labels, and for each label."
     from legal_lt.data.columns import Columns
     from legal_lt.tagging.comparison import compare, other_outcome
     from legal_lt.tagging.evaluation import outcome
@@ -53,7 +55,7 @@ def evaluate(
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--report {report}: the report is a web page. End its name in .html.")
     if report and cases:
-        raise UserError("--report shows the errors in sentences. Drop it, or drop --cases.")
+        raise UserError("--report shows the errors in single sentences, so it cannot be used with --cases. Remove one.")
     columns, names = Columns(text_column, label_column, doc_column), [*filter(None, [model, predictions, against])]
     inputs = [data, *names, str(labels)] if labels else [data, *names]
     with open_output(report, overwrite, inputs) if report else nullcontext() as page:

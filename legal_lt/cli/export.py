@@ -14,21 +14,24 @@ from typer import Argument, Option
 from .options import MODEL_HELP, DocColumn, LabelColumn, Overwrite, TextColumn, noting_unread
 from ..data.errors import log
 
-# %% ../../nbs/cli/export.ipynb #2958852a
+# %% ../../nbs/cli/export.ipynb #76d8fc0e
 @noting_unread()
 def export(
     model: Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)],
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
-    no_int8: Annotated[bool, Option("--no-int8", help="Keep an ONNX export's weights in 32-bit floats.")] = False,
+    no_int8: Annotated[
+        bool, Option("--no-int8", help="Keep the weights as 32-bit floats instead of 8-bit integers.")
+    ] = False,
     data: Annotated[
-        str | None, Option("--data", metavar="DATA", help="Labelled sentences, to check that Avg-F1 holds.")
+        str | None,
+        Option("--data", metavar="DATA", help="Labelled sentences on which to check that the copy is as accurate."),
     ] = None,
     overwrite: Overwrite = False,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     doc_column: DocColumn = None,
 ) -> None:
-    "Make a model for tagging only: ONNX in int8, or for a decoder, merged LoRA weights."
+    "Make a copy of a model for tagging only: in ONNX format, or for a decoder, with its LoRA weights merged in."
     from legal_lt.data.columns import Columns
     from legal_lt.tagging.folder.export import export as run
 

@@ -14,7 +14,7 @@ from typer import Option
 from .options import Data, DocColumn, LabelColumn, Labels, TextColumn, noting_unread
 from ..data.errors import log
 
-# %% ../../nbs/cli/inspect.ipynb #22b8c8f4
+# %% ../../nbs/cli/inspect.ipynb #49868889
 @noting_unread()
 def inspect(
     data: Data,
@@ -26,7 +26,7 @@ def inspect(
     label_column: LabelColumn = None,
     doc_column: DocColumn = None,
 ) -> None:
-    "Describe labelled data: counts, the long tail, lengths, co-occurrence and duplicates."
+    "Describe labelled data: label counts, sentence lengths, labels that occur together, and repeated sentences."
     import msgspec
 
     from legal_lt.data.columns import Columns

@@ -15,22 +15,22 @@ from . import estimate, evaluate, export, inspect, reproduce, review, tag, train
 from .shell import standard_output
 from ..data.errors import UserError, missing_runtime, show_messages
 
-# %% ../../nbs/cli/main.ipynb #1f6698ee
+# %% ../../nbs/cli/main.ipynb #a54c34ec
 app = Typer(
     name="legal-lt",
-    help="Find legal elements in court judgments.",
+    help="Find legal elements in court judgments. To begin, run: legal-lt tag FOLDER --out cases.xlsx",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(train.train)
-app.command()(train.codebook)
 app.command()(tag.tag)
+app.command()(estimate.audit)
+app.command()(estimate.estimate)
+app.command()(train.codebook)
+app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(inspect.inspect)
 app.command()(review.review)
-app.command()(estimate.audit)
-app.command()(estimate.estimate)
 app.command()(export.export)
 app.command()(train.split)
 app.command()(reproduce.reproduce)

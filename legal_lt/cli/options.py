@@ -16,20 +16,22 @@ from typer import Argument, Exit, Option
 
 from ..data.errors import UserError, log, unread_parts
 
-# %% ../../nbs/cli/options.ipynb #812e2d9a
+# %% ../../nbs/cli/options.ipynb #170301af
 def column_option(text: str) -> object:
-    return Option(help=text, metavar="NAME", rich_help_panel="Columns, where a table is ambiguous")
+    return Option(help=text, metavar="NAME", rich_help_panel="Columns, if they are not found from the table's header")
 
 
-Data = Annotated[str, Argument(metavar="DATA", help="A named set, such as cail2019/labor, or a labelled file.")]
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A file of labelled sentences, or a named set such as cail2019/labor.")
+]
 Labels = Annotated[
-    Path | None, Option(metavar="FILE", help="The labels: ids, and any names, descriptions and examples.")
+    Path | None, Option(metavar="FILE", help="A file that lists the labels, with any names, descriptions and examples.")
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already at --out.")]
 TextColumn = Annotated[str | None, column_option("The column of sentences.")]
 LabelColumn = Annotated[str | None, column_option("The column of labels.")]
 DocColumn = Annotated[str | None, column_option("The column of document ids.")]
-MODEL_HELP = "A model folder, a bundled tagger or a Hugging Face Hub id."
+MODEL_HELP = "A model folder, a bundled tagger (divorce, labor or loan), or a Hugging Face Hub id."
 
 
 SOME_UNREAD = 3  # the exit status; 1 is an error, and 2 a wrong option
@@ -37,7 +39,7 @@ SOME_UNREAD = 3  # the exit status; 1 is an error, and 2 a wrong option
 
 @contextmanager
 def noting_unread() -> Iterator[None]:
-    "Makes a command end with the parts of its input that it did not read, and then with the status `SOME_UNREAD`."
+    "End a command by listing any parts of its input that were not read, and then exit with `SOME_UNREAD`."
     with unread_parts() as parts:
         yield
     if distinct := dict.fromkeys(parts):

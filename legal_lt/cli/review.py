@@ -29,7 +29,7 @@ from ..data.errors import UserError, log
 if TYPE_CHECKING:
     from legal_lt.review.sheet import Item
 
-# %% ../../nbs/cli/review.ipynb #75980ad9
+# %% ../../nbs/cli/review.ipynb #ee9365cd
 def _print(items: list[Item]) -> None:
     if not sys.stdout.isatty():
         lines = (json.dumps(item._asdict(), ensure_ascii=False) + "\n" for item in items)
@@ -49,16 +49,24 @@ def _print(items: list[Item]) -> None:
 
 @noting_unread()
 def review(
-    data: Annotated[list[str], Argument(metavar="DATA", help="Labelled data, or any inputs that `tag` reads.")],
+    data: Annotated[
+        list[str], Argument(metavar="DATA", help="Labelled sentences, or judgments in any form that `tag` reads.")
+    ],
     model: Annotated[str, Option("--model", metavar="MODEL", help=MODEL_HELP)],
-    out: Annotated[Path | None, Option(metavar="SHEET", help="The .xlsx or .csv file to correct and train on.")] = None,
-    top: Annotated[int, Option(metavar="N", help="How many sentences to pick, or suspects to print.")] = 100,
-    pick: Annotated[bool, Option("--pick", help="Pick what to label, even if DATA has labels.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="SHEET", help="Write a sheet (.xlsx or .csv) to fill in and then train on.")
+    ] = None,
+    top: Annotated[
+        int, Option(metavar="N", help="How many sentences to pick, or how many likely errors to print.")
+    ] = 100,
+    pick: Annotated[bool, Option("--pick", help="Pick sentences to label, even if DATA has labels.")] = False,
     ask: Annotated[
         int | None, Option(metavar="N", help="Pick N questions for each label, to answer with yes or no.")
     ] = None,
-    about: Annotated[list[str] | None, Option(metavar="LABEL", help="Ask about this label alone.")] = None,
-    skip: Annotated[list[str] | None, Option(metavar="FILE", help="Do not pick this file's sentences.")] = None,
+    about: Annotated[list[str] | None, Option(metavar="LABEL", help="Ask questions about this label only.")] = None,
+    skip: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Leave out the sentences in this file, such as an earlier sheet.")
+    ] = None,
     labels: Labels = None,
     overwrite: Overwrite = False,
     text_column: TextColumn = None,
@@ -66,7 +74,7 @@ def review(
     doc_column: DocColumn = None,
     judgment_column: Annotated[str | None, column_option("The column of whole judgments.")] = None,
 ) -> None:
-    "Rank likely label errors in labelled data, or pick what to label or to answer next from other text."
+    "Find likely errors in labelled data, or pick the sentences of other text that are most worth labelling."
     from legal_lt.data.columns import Columns
     from legal_lt.review.review import review as run
 
@@ -79,8 +87,8 @@ def review(
         options: dict[str, Any] = {"about": about or (), "skip": skip or (), "columns": columns}
         rows = questions.ask(data, model, out, size=25 if ask is None else ask, overwrite=overwrite, **options)
         log.info(f"Wrote {out}: {len(rows):,} questions. Write yes or no (是 or 否) in the column 'answer'.")
-        log.info(f"If the tagger came from a codebook, train as before, with: --add {quote(out)} --overwrite")
-        log.info(f"Otherwise: legal-lt train --from {quote(model)} --add {quote(out)} --out NEW")
+        log.info(f"If the tagger came from a codebook, repeat its train command with: --add {quote(out)} --overwrite")
+        log.info(f"Otherwise, run: legal-lt train --from {quote(model)} --add {quote(out)} --out NEW")
         return
     found = run(
         data, model, out, top=top, pick=pick, skip=skip or (), labels=labels, columns=columns, overwrite=overwrite
@@ -91,10 +99,13 @@ def review(
         return
     sheet, tagger = quote(out), quote(model)
     if found.is_picks:
-        log.info(f"Wrote {out}: {found}. Correct the column 'labels', and delete the ? in each row that is done. Then:")
+        log.info(f"Wrote {out}: {found}.")
+        log.info("Correct the column 'labels', and delete the ? in each row that you have checked. Then run:")
         log.info(f"  legal-lt train {sheet} --from {tagger} --labels {tagger} --out NEW")
-        log.info(f"or, with the old data: legal-lt train DATA --add {sheet} --out NEW")
+        log.info(
+            f"If you have the model's training data, run this instead: legal-lt train DATA --add {sheet} --out NEW"
+        )
     else:
-        log.info(f"Wrote {out}: {found}, suspects first. Correct the column 'labels'. Then:")
+        log.info(f"Wrote {out}: {found}. The suspects come first. Correct the column 'labels', and then run:")
         schema = labels or (model if all(label.name for label in found.labels) else None)  # the sheet has only ids
         log.info(f"  legal-lt train {sheet}{f' --labels {quote(schema)}' if schema else ''} --out NEW")

@@ -14,41 +14,59 @@ from typer import Argument, Exit, Option
 from .options import MODEL_HELP, SOME_UNREAD, DocColumn, Overwrite, TextColumn, column_option
 from ..data.errors import UserError, log
 
-# %% ../../nbs/cli/tag.ipynb #9c8ecbfd
+# %% ../../nbs/cli/tag.ipynb #5b4d63ed
 def tag(
     inputs: Annotated[
-        list[str], Argument(metavar="INPUT...", help="Judgments, folders, zip archives, data files, or - for stdin.")
+        list[str],
+        Argument(metavar="INPUT...", help="Judgments, folders, zip archives, data files, or - for standard input."),
     ],
     model: Annotated[
         str | None,
         Option(
-            "--model", metavar="MODEL", help=f"{MODEL_HELP} Without it, each judgment gets the tagger of its cause."
+            "--model",
+            metavar="MODEL",
+            help=f"{MODEL_HELP} Without it, each judgment's cause of action chooses a bundled tagger.",
         ),
     ] = None,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="The file to write, in the format of its suffix. A killed job resumes it."),
+        Option(
+            metavar="FILE",
+            help="The file to write, such as cases.xlsx. If the job is cut short, the same command resumes.",
+        ),
     ] = None,
-    format: Annotated[str | None, Option(metavar="NAME", help="jsonl, cail, csv, xlsx, html or parquet.")] = None,
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="jsonl, cail, csv, xlsx, html or parquet. Without it, the end of the file's name decides.",
+        ),
+    ] = None,
     table: Annotated[
-        str | None, Option(metavar="NAME", help="For csv: sentences (the default), or cases by element.")
+        str | None, Option(metavar="NAME", help="What the rows of a CSV file are: sentences (the default) or cases.")
     ] = None,
     corrections: Annotated[
-        Path | None, Option(metavar="FILE", help="The corrections that were saved from the page, to apply.")
+        Path | None, Option(metavar="FILE", help="Apply the corrections that you saved from the HTML page.")
     ] = None,
     overwrite: Overwrite = False,
     ray: Annotated[
         str | None,
-        Option(metavar="ADDRESS", help="Tag each file on Ray, into the folder --out: local, auto or HOST:PORT."),
+        Option(
+            metavar="ADDRESS",
+            help="Spread the files over Ray workers: local, auto or HOST:PORT. --out is then a folder.",
+        ),
     ] = None,
-    workers: Annotated[int | None, Option(metavar="N", min=1, help="With --ray: how many, if not one a core.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="The number of Ray workers. The default is one for each core.")
+    ] = None,
     text_column: TextColumn = None,
     doc_column: DocColumn = None,
     judgment_column: Annotated[
-        list[str] | None, column_option("The column of whole judgments. Repeat it to join parts.")
+        list[str] | None,
+        column_option("The column of whole judgments. Repeat it if each judgment is spread over several columns."),
     ] = None,
 ) -> None:
-    "Tag each sentence with its legal elements. A terminal shows them; a pipe gets JSON Lines."
+    "Find the legal elements in judgments. Without --out, a terminal shows them and a pipe gets JSON Lines."
     from legal_lt.data.columns import Columns
     from legal_lt.tagging.batch import tag_files
 
@@ -59,7 +77,7 @@ def tag(
         if ray is None:
             if workers:
                 raise UserError(
-                    "--workers goes with --ray. Without it every core is used, or $OMP_NUM_THREADS of them."
+                    "--workers goes with --ray. Without Ray, every core is used, unless OMP_NUM_THREADS sets a number."
                 )
             summary = tag_files(
                 inputs, model, out, format, table=table, overwrite=overwrite, columns=columns, corrections=corrections
@@ -70,7 +88,7 @@ def tag(
             raise UserError("--ray tags every file with one tagger. Name it with --model.")
         elif out is None or table:
             raise UserError(
-                "--ray writes a folder of Parquet or JSON Lines files. Name it with --out, with no --table."
+                "--ray writes a folder of Parquet or JSON Lines files. Name it with --out, and leave out --table."
             )
         else:
             from legal_lt.tagging.shards import tag_shards
