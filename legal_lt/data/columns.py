@@ -14,17 +14,17 @@ from dataclasses import astuple, dataclass
 
 from .errors import UserError, choices
 
-# %% ../../nbs/data/columns.ipynb #cc9d2b3a
+# %% ../../nbs/data/columns.ipynb #4dd4412a
 def header_key(header: str) -> str:
-    "The form in which headers are compared."
+    "Return `header` in the form in which headers are compared, without case, spacing, punctuation or brackets."
     return re.sub(r"\([^()]*\)|[\W_]", "", unicodedata.normalize("NFKC", header).casefold())
 
-# %% ../../nbs/data/columns.ipynb #d2a9e52b
+# %% ../../nbs/data/columns.ipynb #1b2af9e4
 type Ranks = tuple[frozenset[str], ...]
 
 
 def ranks(*lines: str) -> Ranks:
-    "One rank of header keys from each line of words."
+    "Build the ranks of a role, best first. Each of `lines` lists the header keys of one rank, separated by spaces."
     return tuple(frozenset(line.split()) for line in lines)
 
 
@@ -49,13 +49,13 @@ USUAL_HEADERS = TEXT_HEADERS.union(*LABELS, *DOC, *ROW_ID)
 
 
 def usual(header: Sequence[str], role: Ranks) -> list[str]:
-    "The columns of `header` in the best rank of `role` that it has."
+    "Return the columns of `header` that belong to the best rank of `role` that occurs in it, or an empty list."
     for rank in role:
         if found := [column for column in header if header_key(column) in rank]:
             return found
     return []
 
-# %% ../../nbs/data/columns.ipynb #ab678c82
+# %% ../../nbs/data/columns.ipynb #bb657ef9
 @dataclass(frozen=True)
 class Columns:
     """Names a table's columns, where its header leaves them in doubt.
@@ -68,12 +68,12 @@ class Columns:
     labels: str | None = None
     doc: str | None = None
     judgment: str | None = None  # a whole judgment in each cell, to be cut into sentences
-    further: tuple[str, ...] = ()  # the columns in which that judgment goes on, in order
+    further: tuple[str, ...] = ()  # more columns that continue that judgment, in order
 
 
 AUTOMATIC = Columns()
 
-# %% ../../nbs/data/columns.ipynb #6179c839
+# %% ../../nbs/data/columns.ipynb #a940cd89
 def _pick(header: Sequence[str], chosen: str | None, role: Ranks, option: str, place: str) -> str | None:
     if chosen in header:
         return chosen
@@ -88,12 +88,13 @@ def _pick(header: Sequence[str], chosen: str | None, role: Ranks, option: str, p
 
 
 def resolve(header: Sequence[str], chosen: Columns, place: str, labelled: bool = True) -> Columns:
-    """The columns of `header` in each role: the chosen ones, or else the usual ones.
+    """Decide which column of `header` plays each role: the one that the user has `chosen`, or else a usual one.
 
-    Exactly one of `text` and `judgment` is set. Labels are looked for only if `labelled`.
+    Returns a `Columns` in which exactly one of `text` and `judgment` is set. A label column is looked for only if
+    `labelled`. Raises `UserError`, which names `place`, if the text column is missing or a role is ambiguous.
     """
     if chosen.text and chosen.judgment:
-        raise UserError("--text-column and --judgment-column exclude each other. Pass one of them.")
+        raise UserError("--text-column and --judgment-column cannot be used together. Pass one of them.")
     free = [column for column in header if column not in astuple(chosen)]
 
     def pick(choice: str | None, role: Ranks, option: str) -> str | None:
@@ -105,7 +106,7 @@ def resolve(header: Sequence[str], chosen: Columns, place: str, labelled: bool =
         found = ", ".join(repr(column[:30]) for column in header[:20])
         raise UserError(
             f"{place}: no column of sentences among {found}. "
-            "Head it 'text', or name it with --text-column (--judgment-column if it holds whole judgments)."
+            "Give it the header 'text', or name it with --text-column (--judgment-column if it holds whole judgments)."
         )
     labels = pick(chosen.labels, LABELS, "label") if labelled else None
     return Columns(text, labels, pick(chosen.doc, DOC + ROW_ID, "doc"), judgment)

@@ -14,7 +14,7 @@ from datetime import date
 from .documents.wraps import SIGNATURE
 from .files import ASSETS
 
-# %% ../../nbs/data/heading.ipynb #f8fe5c99
+# %% ../../nbs/data/heading.ipynb #797bbda7
 ZEROS = "〇○零OoＯΟО"
 DIGITS = str.maketrans(ZEROS + "一二三四五六七八九元", "0" * len(ZEROS) + "1234567891")
 NUMERAL = rf"[\d{ZEROS}一二三四五六七八九十元]"
@@ -27,19 +27,19 @@ OWN_DATES = [
 
 
 def number(numeral: str) -> int:
-    "The value of 二〇二一, 二十八 or 28."
+    "Return the value of a numeral as dates write it, such as 二〇二一, 二十八 or 28."
     tens, ten, units = numeral.translate(DIGITS).partition("十")
     return int(tens or 1) * 10 + int(units or 0) if ten else int(tens)
 
 
 def iso_date(year: str, month: str, day: str) -> str | None:
-    "The date as YYYY-MM-DD, if there is such a day."
+    "Return the date as YYYY-MM-DD, or None if there is no such day. The parts may be in Chinese numerals."
     try:
         return date(number(year), number(month), number(day)).isoformat()
     except ValueError:
         return None
 
-# %% ../../nbs/data/heading.ipynb #fc224653
+# %% ../../nbs/data/heading.ipynb #df00ed99
 CASE = re.compile(r"(?:纠纷|争议)(?=[)）]?一案)")
 STATED_CAUSE = re.compile(r"(?m)^案由[：:]?\n?(\w{2,30})。?$")
 PARTY = re.compile(
@@ -51,7 +51,7 @@ COMMON_CAUSE = re.compile(rf"(?:{'|'.join((ASSETS / 'causes.txt').read_text('utf
 
 
 def find_cause(text: str) -> str | None:
-    "The cause of action in `text`, which has no spaces."
+    "Return the cause of action that `text` states, or None. Spaces must already have been removed from `text`."
     if stated := STATED_CAUSE.search(text):
         return stated[1]
     if not (case := CASE.search(text)):
@@ -80,14 +80,14 @@ def cause_domain(cause: str | None) -> str | None:
     """
     return next((domain for domain, words in DOMAINS.items() if re.search(words, cause or "")), None)
 
-# %% ../../nbs/data/heading.ipynb #76a6b0bf
+# %% ../../nbs/data/heading.ipynb #eecf3340
 TITLE = re.compile(r"(?:(?<=院)|^)(?:民事|刑事|行政|执行|刑事附带民事)(?:判决|裁定|调解)书", re.MULTILINE)
 COURT = re.compile(r"(?m)^(?:审理法院[：:]?)?(\w{2,30}法院(?:\w{2,14}分院)?)(?=$|民事|刑事|行政|执行|[（(])")
 CASE_NUMBER = re.compile(r"[（(〔\[【]\d{4}[）)〕\]】][\w（）()]{1,25}?\d+(?:-\d+)?号(?:之[一二三四五六七八九十]+)?")
 
 
 def chinese_meta(text: str) -> dict[str, str | None]:
-    "What a Chinese judgment says of itself."
+    "Return the `court`, `case_number`, `date` and `cause` of a Chinese judgment, with None for any not found."
     text = "\n".join(filter(None, ("".join(line.split()) for line in text.splitlines())))  # headings are spaced out
     title = TITLE.search(text, 0, 5000)
     at = title.start() if title else 0  # a saved web page has menus above the title
@@ -101,7 +101,7 @@ def chinese_meta(text: str) -> dict[str, str | None]:
         "cause": find_cause(text[: at + 20_000]),
     }
 
-# %% ../../nbs/data/heading.ipynb #68e50615
+# %% ../../nbs/data/heading.ipynb #07252548
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 ENGLISH_COURT = re.compile(
     r"(?m)^(?:IN THE |In the )?(?=.{0,60}\b(?:COURT|Court|TRIBUNAL|Tribunal)\b)"
@@ -118,7 +118,7 @@ ENGLISH_DATE = re.compile(
 
 
 def english_meta(text: str) -> dict[str, str | None]:
-    "What the caption and the date line of an English judgment say."
+    "Return the `court`, `case_number` and `date` of an English judgment, with None for any not found."
     text = "\n".join(" ".join(line.split()) for line in text.splitlines())
     court, case = ENGLISH_COURT.search(text[:1000]), ENGLISH_NUMBER.search(text[:2000])
     day = ENGLISH_DATE.search(text)
@@ -130,6 +130,6 @@ def english_meta(text: str) -> dict[str, str | None]:
 
 
 def judgment_meta(text: str) -> dict[str, str]:
-    "Those of `court`, `case_number`, `date` and `cause` that the judgment `text` states."
+    "Return the `court`, `case_number`, `date` and `cause` of a judgment in either language, omitting any not found."
     found = [*english_meta(text).items(), *chinese_meta(text).items()]
     return {key: value for key, value in found if value}

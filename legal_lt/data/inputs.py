@@ -27,7 +27,7 @@ from .named import fetch, set_name
 from .tables.data_documents import data_documents, holds_data
 from .tables.records import DATA_SUFFIXES
 
-# %% ../../nbs/data/inputs.ipynb #3fb309b0
+# %% ../../nbs/data/inputs.ipynb #01f91e36
 @dataclass(frozen=True)
 class Unreadable:
     "A file, or a row of one, that could not be read."
@@ -40,19 +40,20 @@ class Unreadable:
 
     @property
     def reason(self) -> str:
-        "The cause without its place, particulars and cure, so that like causes can be counted."
+        "The cause without its position, details and advice, so that similar failures can be counted together."
         cause = re.sub(r"^(?:(?:sheet|line|row|item|page|byte) [^:]*: )+| \([^()]*\)", "", self.cause)
         return re.split(r"[.;](?: |$)", cause)[0]
 
 
 @dataclass
 class Tally:
-    "What a reading met besides its documents and faults."
+    "Counts the files that were read and the items that were skipped."
 
-    files: int = 0  # that gave a document
-    skipped: dict[str, int] = field(default_factory=dict)  # what has nothing to tag, by its kind
+    files: int = 0  # files that gave at least one document
+    skipped: dict[str, int] = field(default_factory=dict)  # how many items had nothing to tag, by kind
 
     def skip(self, kind: str, count: int = 1) -> None:
+        "Record that `count` items of this `kind` were skipped."
         if count:
             self.skipped[kind] = self.skipped.get(kind, 0) + count
 
@@ -76,14 +77,14 @@ def _file(file: BinaryIO, name: str, columns: Columns, tally: Tally, several: bo
             tally.files, counted = tally.files + (not counted), True
         yield item if isinstance(item, Document) else _unreadable(name, item)
 
-# %% ../../nbs/data/inputs.ipynb #374c867f
+# %% ../../nbs/data/inputs.ipynb #690a7c26
 _CLUTTER = re.compile(r"\.[^.].*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini|_SUCCESS|_(?:common_)?metadata")
 _HIDDEN = "hidden or temporary files"
 
 
 def visible_names(folder: Path, tally: Tally | None = None) -> list[str]:
-    "What is read of `folder`, in order. Names take far less memory than paths."
-    names = os.listdir(folder)  # noqa: PTH208
+    "Return the sorted names in `folder`, without hidden and temporary files, which are counted in `tally`."
+    names = os.listdir(folder)  # noqa: PTH208 (names take far less memory than paths)
     visible = sorted(name for name in names if not _CLUTTER.fullmatch(name))
     if tally:
         tally.skip(_HIDDEN, len(names) - len(visible))
@@ -91,7 +92,10 @@ def visible_names(folder: Path, tally: Tally | None = None) -> list[str]:
 
 
 def walk(path: Path, tally: Tally | None = None, parents: tuple[Path, ...] = ()) -> Iterator[Path]:
-    "The files at or below `path`, in order. A folder that cannot be listed is given as a file, which fails to open."
+    """Yield the files at or below `path`, in order of name.
+
+    A folder that cannot be listed is yielded as if it were a file, so that opening it reports the error.
+    """
     try:
         names = visible_names(path, tally)
     except OSError:
@@ -113,7 +117,7 @@ def _check_kind(name: str) -> None:
 
 
 def _member_names(members: list[zipfile.ZipInfo], name: str) -> list[str]:
-    "Names that are not marked as UTF-8 are in the encoding of the computer that packed them."
+    "Decode the names of `members`. A name not flagged as UTF-8 is in the encoding of the computer that packed it."
     raw = [b"" if member.flag_bits & 0x800 else member.orig_filename.encode("cp437") for member in members]
     decoded = decode(b"\n".join(item.replace(b"\n", b" ") for item in raw), name, NAME_ENCODINGS).split("\n")
     return [(text or member.filename).replace("\\", "/") for text, member in zip(decoded, members, strict=False)]
@@ -148,9 +152,9 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str, copy: 
     except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError, OSError) as error:
         raise UserError(f"{name}: it cannot be unpacked ({error}). Unpack the archive with another program.") from None
 
-# %% ../../nbs/data/inputs.ipynb #d712a917
+# %% ../../nbs/data/inputs.ipynb #5572f9a2
 def _path(source: str, columns: Columns, tally: Tally, several: bool, in_folder: bool = False) -> Results:
-    "The documents in the file `source`."
+    "Yield the documents in the file or zip archive `source`, and an `Unreadable` for each failure."
     name = source
     if Path(source).name.startswith("~$"):  # `*.docx` matches it while the document is open
         log.warning(f"{name} is the lock file of an open document, and is left out.")
@@ -185,10 +189,13 @@ def read_documents(
     tally: Tally | None = None,
     several: bool = False,
 ) -> Results:
-    """The documents in named sets, data files, judgments, folders, zip archives and `-`, in the order given.
+    """Yield the documents in `inputs` in order, with an `Unreadable` in place of anything that cannot be read.
 
-    `tally` counts the files, and what is skipped. Where there is more than one file, or `several` says that there are
-    others, each document of a data file names that file.
+    - `inputs`: named sets, data files, judgments, folders, zip archives, or `-` for standard input.
+    - `columns`: a `Columns`, for a table whose header leaves its columns in doubt.
+    - `tally`: a `Tally` in which to count the files that are read and the items that are skipped.
+    - `several`: whether other files are read besides `inputs`. When there is more than one file, each document from a
+      data file records that file's name in its `meta`.
     """
     sources = [os.fspath(item) for item in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     tally, several = tally or Tally(), several or len(sources) > 1

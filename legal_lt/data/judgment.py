@@ -21,7 +21,7 @@ from .limits import MAX_SENTENCE_CHARS
 from .sections import RETOLD, SECTION_OF, stages
 from .sentences import sentence_spans
 
-# %% ../../nbs/data/judgment.ipynb #4eb1f874
+# %% ../../nbs/data/judgment.ipynb #80dd724c
 JUDGMENT_SUFFIXES = (".txt", ".docx", ".doc", ".html", ".htm", ".pdf")
 
 
@@ -57,14 +57,14 @@ def parse_judgment(name: str, text: str) -> Document:
 
 
 def parse_judgments(name: str, text: str) -> Iterator[Document]:
-    "Each judgment in `text`. If there are several, their ids are `NAME#1`, `NAME#2` and so on."
+    "Yield a `Document` for each judgment in `text`. If there are several, their ids are `NAME#1`, `NAME#2` and so on."
     texts = split_judgments(text)
     for number, one in enumerate(texts, 1):
         yield parse_judgment(f"{name}#{number}" if len(texts) > 1 else name, one)
 
 
 def judgment_documents(name: str, data: bytes) -> Iterator[Document | UserError]:
-    "The judgments in `data`, the content of the file `name`, and then an error for each part that was left out."
+    "Yield the judgments in `data`, the bytes of the file `name`, and then an error for each part that was left out."
     unread: list[UserError] = []
     if not (text := extract_text(name, data, unread.append)).strip():
         raise UserError(f"{name}: the file has no text. If it holds only pictures, run OCR on it.")

@@ -30,18 +30,18 @@ from .tables.rows import Row, expected_data, read_rows, sentence
 from .tables.summary import report_reading
 from .tables.targets import read_targets
 
-# %% ../../nbs/data/load.ipynb #d64eb237
+# %% ../../nbs/data/load.ipynb #8f1f6601
 def _rows(records: Iterable[Record], columns: Columns, name: str, skipped: Counter[str]) -> list[Row]:
     merged = merge_annotations(list(records), columns.labels, name, skipped)
     rows = [row for row in read_rows(merged, columns) if row.record.fields]
     if not rows and skipped:
         raise NoLabels(f"{name}: every sentence is left out ({', '.join(skipped)}). Annotate some, and export again.")
     if not any(row.text for row in rows):
-        raise UserError(f"{name}: there are no sentences in it. Give one a row, with its labels.")
+        raise UserError(f"{name}: there are no sentences in it. Put one sentence in each row, with its labels.")
     if whole := next((row.columns.judgment for row in rows if row.columns.judgment), None):
         raise NoLabels(
             f"{name}: column {whole!r} holds whole judgments, and labels belong to sentences. "
-            "Give one sentence a row; if it is so already, name the column with --text-column."
+            "Put one sentence in each row. If that is so already, name the column with --text-column."
         )
     cells = (row.record.fields.get(row.columns.labels or "") for row in rows)
     kept = [row for row, cell in zip(rows, cells, strict=True) if not str(cell).lstrip().startswith(UNCHECKED)]
@@ -80,7 +80,7 @@ def _corpus(
 def _read(
     source: Any, labels: Sequence[Label] | None, columns: Columns, known: Sequence[Label], report: bool = True
 ) -> Corpus:
-    "The corpus in the file that `source` names, or in the table that it is."
+    "Read a corpus from `source`, which is a file name or a table in memory."
     skipped = Counter[str]()
     if isinstance(source, str):
         if Path(name := source).is_dir():

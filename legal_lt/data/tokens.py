@@ -17,9 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, normalizers, pre_tokenizers
 
-# %% ../../nbs/data/tokens.ipynb #b97ee2a2
+# %% ../../nbs/data/tokens.ipynb #d9bf72e4
 def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
-    "A copy of `tokenizer` that first folds full-width forms, quotes and dashes, and capitals if it has none."
+    """Return a copy of `tokenizer` that first normalises full-width characters, quotes and dashes.
+
+    The copy also converts text to lower case if the vocabulary has no capitals.
+    """
     tokenizer = Tokenizer.from_str(tokenizer.to_str())
     steps: list[normalizers.Normalizer] = [normalizers.NFKC()]
     steps += [
@@ -32,13 +35,13 @@ def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
     tokenizer.no_truncation()
     return tokenizer
 
-# %% ../../nbs/data/tokens.ipynb #59704eb9
+# %% ../../nbs/data/tokens.ipynb #49733509
 _ALONE = "\u4e00-\u9fff，。、；：！？（）《》“”"  # none of these combines with a neighbour under NFKC
 _PIECE = re.compile(f"[{_ALONE}]|[^ {_ALONE}]+")
 
 
 class _Pieces(dict[str, list[int]]):
-    "The ids of the pieces that a tokenizer has met."
+    "A cache of the token ids of each piece of text that a BERT tokenizer has seen."
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer, probe = tokenizer, tokenizer.encode("一")
@@ -46,7 +49,7 @@ class _Pieces(dict[str, list[int]]):
         self.before, self.after = probe.ids[:at], probe.ids[at + 1 :]  # the special tokens
 
     def __missing__(self, piece: str) -> list[int]:
-        if len(self) > 2**16:  # there is no end to numbers and names
+        if len(self) > 2**16:  # bound the cache, since new numbers and names never stop coming
             self.clear()
         ids = self.tokenizer.encode(piece, add_special_tokens=False).ids
         if len(piece) <= 32:
@@ -65,13 +68,13 @@ def _pieces(tokenizer: Tokenizer) -> _Pieces | None:
     only_special = all(token.special for token in tokenizer.get_added_tokens_decoder().values())
     return _Pieces(tokenizer) if last.get("handle_chinese_chars") and only_special else None
 
-# %% ../../nbs/data/tokens.ipynb #770fc4c7
+# %% ../../nbs/data/tokens.ipynb #1a8974cd
 @dataclass(frozen=True)
 class Windows:
-    "Token ids, one row a window. A sentence's windows are consecutive."
+    "The token ids of some sentences, with one row for each window. A sentence's windows are consecutive."
 
     rows: list[list[int]]
-    first: NDArray[np.int64]  # [sentences]: the row where each begins
+    first: NDArray[np.int64]  # [sentences]: the row of each sentence's first window
 
     @cached_property
     def first_rows(self) -> list[list[int]]:
@@ -88,7 +91,7 @@ def _windows(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Ite
 
 
 def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Windows:
-    "The windows of `texts`, of at most `max_length` tokens each."
+    "Tokenize `texts` into `Windows` of at most `max_length` tokens, special tokens included."
     if not tokenizer.encode_special_tokens:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a sentence is text
     pieces = _pieces(tokenizer)
@@ -101,12 +104,15 @@ def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Win
         rows += [known] if known else next(others)
     return Windows(rows, np.array(first, np.int64))
 
-# %% ../../nbs/data/tokens.ipynb #dcec5155
+# %% ../../nbs/data/tokens.ipynb #b6c842fd
 WIDTH_STEP = 8
 
 
 def pad(rows: Sequence[Sequence[int]], step: int = WIDTH_STEP) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    "Ids and a mask of the real ones, both [rows, width]."
+    """Pad `rows` of token ids with zeros to a multiple of `step`.
+
+    Returns the ids and a mask that is true at the real tokens, both of shape [rows, width].
+    """
     lengths = np.array([len(row) for row in rows])
     mask = np.arange(-(-lengths.max() // step) * step) < lengths[:, None]
     ids = np.zeros(mask.shape, np.int64)
@@ -115,7 +121,10 @@ def pad(rows: Sequence[Sequence[int]], step: int = WIDTH_STEP) -> tuple[NDArray[
 
 
 def passes(lengths: NDArray[np.int64], max_tokens: int) -> Iterator[NDArray[np.int64]]:
-    "Positions in `lengths`, longest first, in groups that pad to at most `max_tokens`."
+    """Group rows of the given `lengths` into forward passes, and yield the row numbers of each, longest rows first.
+
+    A group holds at most `max_tokens` tokens when padded to its longest row, unless that row alone is longer.
+    """
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         size = max(1, max_tokens // int(lengths[order[0]]))

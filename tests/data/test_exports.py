@@ -101,6 +101,20 @@ def test_paddle_hierarchy():
     assert read(path, load_corpus(path).labels) == read(path)
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_tab_separated_lines_that_were_split_at_commas_are_refused(separator, tmp_path):
+    lines = (INPUTS / "paddle_hierarchical.txt").read_text("utf-8").splitlines()
+    saved = [f'"{first}"{separator}{rest}' for first, rest in (line.split(",") for line in lines)]
+    (path := tmp_path / "train.txt").write_text("\n".join(saved), "utf-8")
+    with pytest.raises(UserError, match="opened with commas as the separator"):
+        load_corpus(path)
+
+
+def test_a_quoted_sentence_may_hold_a_tab(tmp_path):
+    (path := tmp_path / "train.txt").write_text('"第一条规定\t准予离婚。"\tA\n"1.\tRent is due"\t"A,B"\n', "utf-8")
+    assert counts(path) == {"A": 2, "B": 1}
+
+
 def test_a_second_label_column_is_read(caplog):
     assert counts(INPUTS / "second_label_column_dropped.xlsx") == {"婚后有子女": 1, "支付抚养费": 2}
     assert "(column 4) has no header, and is read as more labels" in caplog.text
@@ -184,7 +198,7 @@ def test_spans_are_refused(save):
 
 def test_slips_are_pointed_out(save, caplog):
     load_corpus(save("t.csv", "text,labels\na,支付抚养费\nb,支付抚养费\nc,支付扶养费\nd,7\n"))
-    assert "'7' is no name; '支付扶养费' may be a slip for '支付抚养费'" in caplog.text
+    assert "'7' is not a name; '支付扶养费' may be a misspelling of '支付抚养费'" in caplog.text
     with pytest.raises(UserError, match="line 3: the labels are #N/A"):
         load_corpus(save("t.csv", "text,labels\na,A\nb,#N/A\n"))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RESAVE', 'MARKUP', 'OTHER_WORD', 'CONTROL', 'ole_text', 'extract_text']
 
-# %% ../../../nbs/data/documents/extract.ipynb #e18ad69c
+# %% ../../../nbs/data/documents/extract.ipynb #50190a11
 import re
 from io import BytesIO
 from pathlib import PurePath
@@ -13,15 +13,14 @@ from pathlib import PurePath
 from .markup import docx_text, html_text
 from .pdf import pdf_text
 from ..errors import Unread, UserError, warn_unread
-from ..files import decode
-from ..limits import MAX_FILE_BYTES
+from ..files import check_size, decode
 
-# %% ../../../nbs/data/documents/extract.ipynb #b5dbdf78
+# %% ../../../nbs/data/documents/extract.ipynb #1d9cce11
 RESAVE = "Open it in Word or LibreOffice and save it as .docx."
 
 
 def ole_text(name: str, data: bytes) -> str:
-    "The text of the court site's .doc."
+    "Return the text of a .doc from China Judgements Online. Raises `UserError` for any other OLE file."
     import olefile
 
     try:
@@ -38,17 +37,20 @@ def ole_text(name: str, data: bytes) -> str:
         raise UserError(f"{name}: this is a binary Word 97-2003 document, which cannot be read. {RESAVE}")
     return html_text(name, stream.rstrip(b"\0"))
 
-# %% ../../../nbs/data/documents/extract.ipynb #31cfbb2c
+# %% ../../../nbs/data/documents/extract.ipynb #b0a4871d
 MARKUP = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<")
 OTHER_WORD = re.compile(rb"\A\{\\rtf|\AMIME-Version:|<\?mso-application|<w:wordDocument")
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def extract_text(name: str, data: bytes, unread: Unread = warn_unread) -> str:
-    "The text in `data`, the content of the file `name`. `unread` is told of any part that is left out."
+    """Return the text of a judgment file, given its `name` and its bytes, `data`.
+
+    The function `unread` is called for any part that is left out, such as a scanned page. Raises `UserError` if the
+    file is empty, too large, damaged or in a format that cannot be read.
+    """
     suffix = PurePath(name).suffix.lower()
-    if len(data) > MAX_FILE_BYTES:
-        raise UserError(f"{name}: it is larger than the limit of {MAX_FILE_BYTES >> 20:,} MiB. Split it.")
+    check_size(len(data), name)
     if not data:
         raise UserError(f"{name}: the file is empty. Download or save it again.")
     if data.startswith(b"\xd0\xcf\x11\xe0"):

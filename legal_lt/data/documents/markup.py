@@ -15,19 +15,19 @@ from ..errors import UserError
 from ..files import decode
 from ..limits import MAX_UNPACKED_BYTES
 
-# %% ../../../nbs/data/documents/markup.ipynb #a840c730
+# %% ../../../nbs/data/documents/markup.ipynb #22a12d95
 def page_text(page: str) -> str:
-    "The text that the HTML `page` shows."
+    "Return the visible text of the HTML source `page`."
     from resiliparse.extract.html2text import extract_plain_text
 
     return str(extract_plain_text(page, list_bullets=False, alt_texts=False, skip_elements=["title", "xml"]))
 
 
 def html_text(name: str, data: bytes) -> str:
-    "The text of the web page `data`, the content of the file `name`."
+    "Decode the bytes `data` of the HTML file `name`, and return its visible text."
     return page_text(decode(data, name, None))
 
-# %% ../../../nbs/data/documents/markup.ipynb #56731fd3
+# %% ../../../nbs/data/documents/markup.ipynb #6c892f66
 MAX_DOCX_XML_BYTES = 128 << 20  # parsed XML takes many times its size in memory
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 WORD_MARKS = {WORD + tag: mark for tag, mark in {"p": "\n", "tc": "\n", "br": "\n", "cr": "\n", "tab": "\t"}.items()}
@@ -38,7 +38,7 @@ WORD_UNSEEN |= {"{http://schemas.openxmlformats.org/markup-compatibility/2006}Fa
 
 
 def check_unpacked_size(name: str, members: list[zipfile.ZipInfo]) -> None:
-    "Refuses a .docx that would unpack to too much."
+    "Raise `UserError` if the `members` of the .docx file `name` would unpack to more than the limits."
     markup = [member for member in members if "/media/" not in member.filename]
     for what, parts, limit in (("", members, MAX_UNPACKED_BYTES), (" of markup", markup, MAX_DOCX_XML_BYTES)):
         if sum(part.file_size for part in parts) > limit:
@@ -46,7 +46,7 @@ def check_unpacked_size(name: str, members: list[zipfile.ZipInfo]) -> None:
 
 
 def docx_text(name: str, data: bytes) -> str:
-    "The text of the body of the Word document `data`, with tracked changes accepted."
+    "Return the body text of the Word document `data`, with tracked changes accepted. `name` is for messages."
     from lxml import etree
 
     parser = etree.XMLParser(remove_blank_text=True, resolve_entities=False)
@@ -58,7 +58,7 @@ def docx_text(name: str, data: bytes) -> str:
         walk = etree.iterwalk(body, events=("start", "end"))
     except UserError:
         raise
-    except Exception as error:  # zipfile, zlib and lxml each have their own
+    except Exception as error:  # zipfile, zlib and lxml each raise their own kinds of error
         raise UserError(f"{name}: this is a damaged .docx, or not one. Open it in Word and save it again.") from error
     parts = []
     for event, element in walk:

@@ -22,7 +22,7 @@ from ..named import NAMED_SETS
 from ..tables.data_documents import record_documents
 from ..tables.records import DATA_SUFFIXES, read_object
 
-# %% ../../../nbs/data/documents/objects.ipynb #6dd999d1
+# %% ../../../nbs/data/documents/objects.ipynb #b492f3b8
 def _is_table(value: Any) -> bool:
     return hasattr(type(value), "columns") or hasattr(type(value), "column_names")
 
@@ -33,7 +33,7 @@ def has_rows(value: Any) -> bool:
 
 
 def _column(table: Any) -> Any:
-    "The column of sentences in a DataFrame or a Dataset."
+    "Return the column of sentences in a DataFrame or a Dataset."
     names = {str(name): name for name in getattr(table, "column_names", None) or table.columns}
     try:
         text = resolve(list(names), AUTOMATIC, "", labelled=False).text
@@ -48,7 +48,7 @@ def _column(table: Any) -> Any:
 
 
 def sentence_texts(sentences: Any) -> list[str]:
-    "The sentences in a list, a Series, or a table that has a column of them."
+    "Return the sentences in a list, a Series or a table as a list of strings. Raises `UserError` for anything else."
     if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
         raise UserError(
             f"Give a list of sentences, not one {type(sentences).__name__}. For a whole judgment, use `tag`."
@@ -59,7 +59,7 @@ def sentence_texts(sentences: Any) -> list[str]:
             raise UserError(f"Sentence {i} is {text!r:.60}, not text. Drop or fill it, as with fillna('').")
     return texts
 
-# %% ../../../nbs/data/documents/objects.ipynb #f552d481
+# %% ../../../nbs/data/documents/objects.ipynb #995084be
 type Judgments = PathLike | Document | Iterable[Any]
 
 
@@ -71,7 +71,7 @@ def _is_path(value: Any) -> bool:
 
 
 def _readable(items: Iterable[Document | Unreadable | UserError]) -> Iterator[Document]:
-    "The documents. The others are named in warnings, or in an error if there is no document."
+    "Yield the documents among `items`, and then warn of the failures. If there is no document, raise the first."
     read, unread = False, []
     for item in items:
         if isinstance(item, Document):
@@ -98,7 +98,11 @@ def _each(pairs: Iterable[tuple[Any, Any]], columns: Columns, several: bool) -> 
 
 
 def all_documents(judgments: Judgments, columns: Columns = AUTOMATIC) -> Iterator[Document]:
-    "The documents in a text, a path, a list or Series of those, a DataFrame, a Dataset or a list of dictionaries."
+    """Iterate over the documents in `judgments`.
+
+    It may be a text, a path, a list or Series of those, a DataFrame, a Dataset or a list of dictionaries. `columns`
+    names a table's columns where its header leaves them in doubt.
+    """
     name = f"the {type(judgments).__name__}"
     if has_rows(judgments):
         return _readable(record_documents(read_object(judgments, name), name, columns))
@@ -110,7 +114,7 @@ def all_documents(judgments: Judgments, columns: Columns = AUTOMATIC) -> Iterato
 
 
 def one_document(judgment: Any) -> Document:
-    "The one judgment in a text or a file."
+    "Return the single judgment in a text or a file. Raises `UserError` if it holds several."
     if not isinstance(judgment, str | os.PathLike | Document):
         raise UserError(
             f"`tag` takes one judgment, as its text or its file, and was given a {type(judgment).__name__}. "

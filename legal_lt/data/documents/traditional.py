@@ -10,15 +10,15 @@ from collections.abc import Sequence
 
 from opencc import OpenCC
 
-# %% ../../../nbs/data/documents/traditional.ipynb #83e6c043
+# %% ../../../nbs/data/documents/traditional.ipynb #7e28a6d6
 _CONVERTER = OpenCC("t2s")
 
 
 def simplified(text: str) -> str:
-    "`text` in simplified characters."
+    "Return `text` converted to simplified Chinese characters."
     return str(_CONVERTER.convert(text))
 
 
 def is_simplified(texts: Sequence[str]) -> bool:
-    "Whether conversion leaves at least 19 in 20 of `texts` as they are."
+    "Return whether `texts` are in simplified characters, meaning that conversion changes at most 1 in 20 of them."
     return 20 * sum(simplified(text) != text for text in texts) <= len(texts)

@@ -15,13 +15,13 @@ from ..errors import UserError, choices, log, warn_unread
 from .delimited import Record, cell_text
 from .label_cells import choices_in, label_cell, label_text, listed
 
-# %% ../../../nbs/data/tables/annotations.ipynb #37b167aa
+# %% ../../../nbs/data/tables/annotations.ipynb #76d508c9
 class Answer(NamedTuple):
-    "What one person said of one sentence."
+    "One annotator's answer about one sentence."
 
-    task: Any  # the same for all answers about the sentence
-    record: Record  # without labels
-    given: list[str] | None  # None: skipped, or not annotated yet
+    task: Any  # identifies the sentence
+    record: Record  # the sentence's fields, without labels
+    given: list[str] | None  # the chosen labels, or None if it was skipped or is not annotated yet
     asked: str | None = None  # the one label that the question was about, if it was not about all
 
 
@@ -58,7 +58,7 @@ def _objects(value: Any) -> list[dict[str, Any]]:
 
 
 def _without_labels(fields: dict[str, Any]) -> dict[str, Any]:
-    "A task's own data. Labels that were imported with it are not the annotators'."
+    "Return `fields` without any label fields, which were imported with the task and are not the annotators' answers."
     return {key: value for key, value in fields.items() if not any(header_key(key) in rank for rank in LABELS)}
 
 # %% ../../../nbs/data/tables/annotations.ipynb #dc403249
@@ -130,9 +130,13 @@ def _prodigy(records: Sequence[Record], name: str) -> Iterator[Answer]:
     if partly := sum(own != labels for own in asked.values()):
         log.warning(f"{name}: a label that was never asked about counts as rejected. Sentences with one: {partly:,}.")
 
-# %% ../../../nbs/data/tables/annotations.ipynb #460f9e3e
+# %% ../../../nbs/data/tables/annotations.ipynb #ce73dadd
 def merge_annotations(records: list[Record], chosen: str | None, name: str, skipped: Counter[str]) -> list[Record]:
-    "One record for each sentence of a tool's export; any other `records` as they are. The labels are in `chosen`."
+    """Merge an annotation tool's export into one record for each sentence. Other `records` are returned unchanged.
+
+    `chosen` is the label column that the user named, if any, and `name` is for messages. Sentences that are left out
+    are counted in `skipped`, by reason.
+    """
     header = list(dict.fromkeys(key for record in records for key in record.fields))
     if not any(key in header for key in ("annotations", "annotation_id", "answer")):
         return records

@@ -24,7 +24,7 @@ from .label_lines import line_format
 from .records import JSON_START, read_records
 from .rows import Row, expected_data, read_rows, sentence
 
-# %% ../../../nbs/data/tables/data_documents.ipynb #23bcca05
+# %% ../../../nbs/data/tables/data_documents.ipynb #4218bbba
 _SENTENCE_END = re.compile(r"""[。；！？.;!?][”’"')）]*$""")
 
 
@@ -73,7 +73,7 @@ def _has_header(lines: list[str], columns: Columns) -> bool:
 
 
 def holds_data(file: BinaryIO, name: str, columns: Columns) -> bool:
-    "Whether `file`, whose suffix does not tell, is data and not a judgment."
+    "Return whether `file` holds a table of data rather than a judgment. It is for names that have no data extension."
     file.seek(0)
     magic = file.read(4)
     if magic in (b"\xd0\xcf\x11\xe0", b"%PDF") or re.search(r"\.(?!txt$)[a-z]{2,5}$", name.lower()):
@@ -93,13 +93,13 @@ def holds_data(file: BinaryIO, name: str, columns: Columns) -> bool:
         )
     return False
 
-# %% ../../../nbs/data/tables/data_documents.ipynb #c5d369e8
-PART_SENTENCES = 10_000  # a table may have one id in all its rows, and must not be held whole
+# %% ../../../nbs/data/tables/data_documents.ipynb #8e8ff68f
+PART_SENTENCES = 10_000  # a table may have the same id in every row, so a long document is yielded in parts
 type Skip = Callable[[str], None]
 
 
 def _plain(value: Any) -> Any:
-    "`value` in the types of JSON."
+    "Convert `value` to the types that JSON has."
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -119,12 +119,13 @@ _STATED_FORMS = {"court": r"\w+法[院庭]\w*", "case_number": r".*\d{4}.*号.*"
 
 
 def _stated(fields: dict[str, Any], keys: Iterable[str]) -> Iterator[tuple[str, str]]:
-    "What a row's columns say of these `keys` of its judgment's heading."
+    "Yield the heading's facts named by `keys`, as (key, value) pairs, where the row's own columns state them."
     for key in keys:
         value = next((fields[column] for column in usual(list(fields), STATED[key])), None)
         text = cell_text(value[0] if isinstance(value, list) and len(value) == 1 else value)
         if key != "date":
-            yield from [(key, text)] * bool(re.fullmatch(_STATED_FORMS[key], text))
+            if re.fullmatch(_STATED_FORMS[key], text):
+                yield key, text
         elif (day := re.match(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)", text)) and (iso := iso_date(*day.groups())):
             yield key, iso
 
@@ -142,7 +143,7 @@ def _judgments(row: Row) -> Iterator[Document | UserError]:
     for document in documents:
         if len(documents) == 1:
             document.meta.update(_stated(others, [key for key in STATED if key not in document.meta]))
-        kept = {  # an empty cell hides nothing that the text gave, and makes no column of its own
+        kept = {  # an empty cell must not hide a fact from the text, or add a column with no header
             key: value
             for key, value in others.items()
             if value not in ("", None) or (header_key(key) and key not in document.meta)
@@ -151,7 +152,7 @@ def _judgments(row: Row) -> Iterator[Document | UserError]:
 
 
 def _named(row: Row, name: str) -> Row:
-    "`row` under an id that no other file has, if its id is only a number that it was given in reading."
+    "Prefix the file's `name` to the row's id if that id is only its row number, so that ids differ between files."
     if row.columns.doc and cell_text(row.record.fields[row.columns.doc]):
         return row
     return row._replace(doc=f"{name}:{row.doc}")
@@ -185,9 +186,10 @@ def _documents(rows: Iterator[Row], name: str, skip: Skip) -> Iterator[Document 
 def record_documents(
     records: Iterable[Record], name: str, columns: Columns, skip: Skip = lambda kind: None, several: bool = False
 ) -> Iterator[Document | UserError]:
-    """The documents of a table, labelled or not, and an error for each row whose judgment cannot be read.
+    """Yield the documents in a table's `records`, and an error for each row whose judgment cannot be read.
 
-    `skip` is told of each row without a sentence. If the table is one of `several`, each document names it.
+    `skip` is called for each row without a sentence. If the table is one of `several`, each document records the
+    table's `name` in its `meta`.
     """
     rows = read_rows(*with_one_column(iter(records), columns, name), labelled=False)
     named = (_named(row, name) for row in rows) if several else rows
@@ -200,7 +202,7 @@ def record_documents(
 def data_documents(
     file: BinaryIO, name: str, columns: Columns, skip: Skip = lambda kind: None, several: bool = False
 ) -> Iterator[Document | UserError]:
-    "What `record_documents` gives for a data file, and then an error for each sheet that was left out."
+    "Yield what `record_documents` yields for the data `file`, and then an error for each part that was left out."
     unread: list[UserError] = []
     records = read_records(file, name, replace(_expected(columns), unread=unread.append, skip=skip, other_columns=True))
     yield from record_documents(records, name, columns, skip, several)

@@ -20,7 +20,7 @@ from ..errors import Unread, UserError, log, warn_unread
 from ..files import read_lines
 from ..limits import MAX_FILE_BYTES
 
-# %% ../../../nbs/data/tables/delimited.ipynb #3cc6aa6a
+# %% ../../../nbs/data/tables/delimited.ipynb #97906992
 class Record(NamedTuple):
     "One row of a table, or one JSON object."
 
@@ -31,16 +31,16 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Expected:
-    "What kind of table is being read."
+    "Describes the kind of table that a caller expects, and how to report what is left out."
 
-    headers: frozenset[str]  # the keys that mark its header row
-    main: frozenset[str]  # those of the column that it cannot do without
-    positions: tuple[str, ...] = ()  # its columns, if it may come without a header
-    word_list: bool = False  # whether any word may be data, so that a lone one is a header only in the first row
-    unread: Unread = warn_unread  # is told of each part of the file that is left out
-    sheet: str = ""  # if a workbook has a sheet of this title, only it and its numbered sequels are read
-    skip: Callable[[str], None] = lambda kind: None  # is told the kind of each part that has nothing to read
-    other_columns: bool = False  # whether sheets may differ in the columns that have none of `headers`
+    headers: frozenset[str]  # the header keys by which its header row is recognised
+    main: frozenset[str]  # the header keys of the one column that it must have
+    positions: tuple[str, ...] = ()  # the order of its columns, if it may have no header
+    word_list: bool = False  # whether any word may be data, so that a single known word is a header only in row 1
+    unread: Unread = warn_unread  # called for each part of the file that is left out
+    sheet: str = ""  # if a workbook has this sheet, only it and its continuations (`Sheet 2`) are read
+    skip: Callable[[str], None] = lambda kind: None  # called with the kind of each part that has nothing to read
+    other_columns: bool = False  # whether sheets may differ in the columns that are not in `headers`
 
 
 type Line = tuple[str, list[str]]  # a row's place and its cells
@@ -48,21 +48,21 @@ HEADER_ROWS = 50  # how far down a header is looked for
 
 
 def cell_text(value: Any) -> str:
-    "A cell as the person who typed it sees it: the number 7.0 is `7`."
+    "Return a cell's value as the text that its author typed: the number 7.0 becomes `7`, and NaN becomes empty."
     if value is None or value != value:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return value.isoformat() if isinstance(value, date | time) else str(value).strip()
 
-# %% ../../../nbs/data/tables/delimited.ipynb #b9d24bb7
+# %% ../../../nbs/data/tables/delimited.ipynb #73607877
 def _prose(cells: list[str]) -> bool:
     line = " ".join(cells).strip()
     return line.endswith("。") or (line.endswith(".") and len(line.split()) > 7) or "\t" in line
 
 
 def find_header(head: list[Line], expected: Expected) -> tuple[int, int]:
-    "How many known names the header row has, which is 0 if there is none, and its position in `head`."
+    "Find the header among the first rows, `head`. Returns its number of known names (0 if none) and its position."
     best, widest = (0, 0), 0
     for position, (_, cells) in enumerate(head):
         width = sum(map(bool, cells))
@@ -82,7 +82,10 @@ def _distinct(header: list[str]) -> list[str]:
 
 
 def table_records(header: list[str], lines: Iterable[Line]) -> Iterator[Record]:
-    "The rows below `header`."
+    """Yield a `Record` for each of `lines`, with its cells named by `header`.
+
+    Raises `UserError` at a row that is too wide.
+    """
     names = _distinct(header)
     for place, cells in lines:
         if any(cells[len(names) :]):
@@ -93,7 +96,7 @@ def table_records(header: list[str], lines: Iterable[Line]) -> Iterator[Record]:
         if cells != header:  # the header comes again where files were joined
             yield Record(place, dict(zip(names, chain(cells, [""] * len(names)), strict=False)))
 
-# %% ../../../nbs/data/tables/delimited.ipynb #b0a84e65
+# %% ../../../nbs/data/tables/delimited.ipynb #eb989a02
 _GUARDED = re.compile(r"^'(?=[=+\-@])")  # the apostrophe that keeps a spreadsheet from running a cell as a formula
 FENCE = re.compile(r"\s*`{3,}\w*\s*")
 _NO_SEPARATOR = "\x1f"
@@ -116,7 +119,10 @@ def _split(lines: Iterable[str], name: str, separator: str, quoted: bool = True)
 
 
 def find_separator(lines: list[str], expected: Expected) -> tuple[int, str]:
-    "How many known names the header among these first `lines` has, and its separator."
+    """Find the separator of a file from its first `lines`.
+
+    Returns the header's number of known names, and the separator.
+    """
 
     def score(separator: str) -> tuple[int, int]:
         head = [("", line.split(separator)) for line in lines]
@@ -128,7 +134,7 @@ def find_separator(lines: list[str], expected: Expected) -> tuple[int, str]:
 
 
 def first_lines(file: BinaryIO, name: str, count: int = HEADER_ROWS) -> list[str]:
-    "The first lines of `file` that are not blank."
+    "Return the first `count` lines of `file` that are not blank."
     return [line.rstrip("\n") for line in islice(filter(str.strip, read_lines(file, name)), count)]
 
 
@@ -154,6 +160,19 @@ def _is_quoted(file: BinaryIO, name: str, separator: str) -> bool:
         return False
 
 
+_TAB_IN_QUOTES = re.compile(r'(?:^|[,\t])"(?:[^"\t]|""){5,}+\t[^"\t。；！？.!?]+"(?:[,;\t]|$)')
+
+
+def _check_tabs(lines: list[str], name: str) -> None:
+    "Refuse `sentence TAB labels` lines that a spreadsheet has split at commas, which puts each tab inside quotes."
+    tabbed = [line for line in lines if "\t" in line]
+    if 3 * sum(bool(_TAB_IN_QUOTES.search(line)) for line in tabbed) > len(tabbed):
+        raise UserError(
+            f"{name}: each sentence and its first label are in one quoted cell, so the file was probably opened with "
+            "commas as the separator and saved again. Use the original file, or open that with tabs as the separator."
+        )
+
+
 def _headerless(head: list[Line], lines: Iterator[Line], positions: tuple[str, ...]) -> Iterator[Record]:
     pairs = [cells for _, cells in head if any(cells[1:])]
     if 2 * sum(_prose(cells[1:2]) and not _prose(cells[:1]) for cells in pairs) > len(pairs):
@@ -168,7 +187,7 @@ def _headerless(head: list[Line], lines: Iterator[Line], positions: tuple[str, .
 
 
 def read_delimited(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]:
-    "The rows of a CSV or TSV file."
+    "Yield the rows of the CSV or TSV `file` as records, after finding its separator and its header."
     start = first_lines(file, name)
     known, separator = find_separator(start, expected)
     if not known and name.lower().endswith(".csv"):
@@ -181,6 +200,7 @@ def read_delimited(file: BinaryIO, name: str, expected: Expected) -> Iterator[Re
     lines = _unfenced(_split(read_lines(file, name), name, separator, quoted), expected.unread)
     head = list(islice(lines, HEADER_ROWS))
     if not known and separator == "\t" and expected.positions:
+        _check_tabs(start, name)
         yield from _headerless(head, lines, expected.positions if has_tabs else expected.positions[:1])
     elif head:
         position = find_header(head, expected)[1]

@@ -16,7 +16,7 @@ from ..errors import UserError
 from ..files import open_zip
 from ..limits import MAX_SPARSE_CELLS
 
-# %% ../../../nbs/data/tables/extents.ipynb #397d72e5
+# %% ../../../nbs/data/tables/extents.ipynb #5163a123
 type Extent = tuple[set[int], set[int]]  # the numbers of a sheet's filled rows and columns, from 1
 
 _FILLED = re.compile(rb"<(?:\w+:)?c\s[^<>]*?(?<=\s)r=[\"']([A-Z]{1,3})(\d{1,7})[\"'][^<>]*(?<!/)><(?!/)")
@@ -87,12 +87,12 @@ def _strays(extents: Iterable[Extent]) -> Iterator[tuple[int, int]]:
 
 
 def check_extents(file: BinaryIO, name: str) -> None:
-    "Refuses a workbook in which a stray cell makes a sheet too large to load."
+    "Raise `UserError` if a stray cell makes a sheet of the workbook `file` too large to load."
     file.seek(0)
     extents = _zipped(open_zip(file, name)) if file.read(2) == b"PK" else _xls(file)
     try:
         stray = next(_strays(extents), None)
-    except Exception as error:  # zipfile, zlib, lxml and olefile each have their own
+    except Exception as error:  # zipfile, zlib, lxml and olefile each raise their own kinds of error
         raise UserError(f"{name}: this is not a spreadsheet that can be read. Save it again as .xlsx.") from error
     if stray:
         raise UserError(

@@ -20,20 +20,20 @@ from ..corpus import Label, LabelIndex, folded
 from ..errors import UserError, log
 from .delimited import cell_text
 
-# %% ../../../nbs/data/tables/label_cells.ipynb #5244abe0
+# %% ../../../nbs/data/tables/label_cells.ipynb #353fbb8d
 type Cell = str | tuple[str, ...]
 
 TICKS = frozenset("√✓✔")
 _FLAGS = dict.fromkeys(("1", "true", "yes", "y", "x", "是", "有", *TICKS), True)
 _FLAGS |= dict.fromkeys(("", "0", "false", "no", "n", "否", "无", "×", "✗", "-"), False)
 NO_LABEL = frozenset({"", "-", "–", "—", "/", "无", "无标签", "none", "null", "nan", "na", "n/a"})
-UNCHECKED = ("?", "？")  # a cell that starts so holds a guess, as in a sheet of picks from `review`
+UNCHECKED = ("?", "？")  # marks a guess that nobody has checked, as in the sheet that `review` writes
 _FAILED = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!)")  # what a spreadsheet's formula leaves
 _QUOTED = r"""'([^']*)'|"([^"]*)\""""
 
 
 def flag(text: str) -> bool | None:
-    "Yes or no, however it is spelt, or None if `text` is neither."
+    "Return True or False if `text` is a spelling of yes or no, such as 1, TRUE or 否, and otherwise None."
     if (found := _FLAGS.get(text.lower())) is not None:
         return found
     with suppress(ValueError):
@@ -42,12 +42,12 @@ def flag(text: str) -> bool | None:
 
 
 def label_text(value: Any) -> str:
-    "A label's id or name, without the differences that nobody can see."
+    "Return a cell as a label's id or name, without invisible differences such as non-breaking spaces."
     return unicodedata.normalize("NFC", cell_text(value)).replace("\xa0", " ").replace("\u200b", "")
 
 
 def listed(value: Any) -> Any:
-    "`value` as a list if it is one, or a printed one."
+    "Return `value` as a list if it is an array or the printed form of a list, and otherwise as it is."
     if hasattr(value, "tolist"):
         return value.tolist()
     if not isinstance(value, str) or not re.fullmatch(r"(?s)\[.*\]", value := value.strip()):
@@ -60,7 +60,10 @@ def listed(value: Any) -> Any:
 
 
 def choices_in(value: Any) -> list[Any] | None:
-    "The labels in an answer of Label Studio's `Choices` or `Taxonomy`. A path gives each of its levels, as `A##B`."
+    """Return the labels in a Label Studio `Choices` or `Taxonomy` answer, or None if `value` is not such an answer.
+
+    A taxonomy path gives one label for each of its levels: `A` and `A##B`.
+    """
     if not isinstance(value, dict) or "start" in value:
         return None
     if isinstance(paths := listed(value.get("taxonomy", value.get("choices"))), list):
@@ -70,7 +73,10 @@ def choices_in(value: Any) -> list[Any] | None:
 
 
 def label_cell(value: Any, place: str) -> Cell:
-    "The labels in the field `value`."
+    """Parse the field `value` into a tuple of labels if it is a list, or else into text that has still to be split.
+
+    Raises `UserError`, naming `place`, if it holds spans, nested objects or a formula's error.
+    """
     if isinstance(value, str) and re.match(r"""\s*(\{|\(['"])""", value):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             value = json.loads(value) if '":' in value else ast.literal_eval(value.strip())
@@ -90,15 +96,18 @@ def label_cell(value: Any, place: str) -> Cell:
         )
     return tuple(filter(None, map(label_text, value)))
 
-# %% ../../../nbs/data/tables/label_cells.ipynb #cff3efda
+# %% ../../../nbs/data/tables/label_cells.ipynb #2683c7e6
 _SEPARATOR = re.compile(r"(\s*(?:[,，、;；|/\n]|(?<!#)#(?!#))\s*|\s+)")
 _WEAK_SEPARATOR = re.compile(r"[,，|]|(?<!#)#(?!#)")
 _NOTHING = NO_LABEL | {"0"}
-_MOST_PARTS = 40  # words in one name
+_MOST_PARTS = 40  # the most words that one name may have
 
 
 def split_labels(cell: Cell, index: LabelIndex) -> list[str]:
-    "The labels in `cell`. From the first that `index` does not know, the text is left as it is."
+    """Split `cell` into the labels that `index` knows.
+
+    Splitting stops at the first unknown name, which is returned as the last item so that the caller can report it.
+    """
     if isinstance(cell, tuple):
         return [key for key in cell if index.get(key) is not None or folded(key) not in _NOTHING]
     parts, keys, start = _SEPARATOR.split(cell), [], 0  # words at the even positions, separators between them
@@ -114,14 +123,14 @@ def split_labels(cell: Cell, index: LabelIndex) -> list[str]:
         start = end + 1
     return keys
 
-# %% ../../../nbs/data/tables/label_cells.ipynb #3f01298c
+# %% ../../../nbs/data/tables/label_cells.ipynb #4d680330
 def natural_order(name: str) -> list[Any]:
     "A sort key that puts LB2 before LB10."
     return [(len(part), part) if at % 2 else part for at, part in enumerate(re.split(r"0*(\d+)", name))]
 
 
 def seen_labels(cells: Iterable[Cell], name: str, known: LabelIndex) -> list[Label]:
-    "The labels that `cells` use beyond the `known` ones, in natural order."
+    "Return the labels that occur in `cells` and are not among the `known` ones, in natural order."
     distinct = Counter(cells)
     if known.exact:
         unread = (cell for cell in distinct if any(known.get(key) is None for key in split_labels(cell, known)))

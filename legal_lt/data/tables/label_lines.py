@@ -15,7 +15,7 @@ from ..errors import UserError, log
 from ..files import read_lines
 from .delimited import Expected, Record, find_separator
 
-# %% ../../../nbs/data/tables/label_lines.ipynb #bb0da197
+# %% ../../../nbs/data/tables/label_lines.ipynb #b22ff35b
 type Parse = Callable[[str], dict[str, Any] | None]
 
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)\s*")
@@ -41,7 +41,10 @@ def _libmultilabel(line: str, width: int) -> dict[str, Any] | None:
 
 
 def line_format(lines: list[str], expected: Expected, two_columns: bool = True) -> Parse | None:
-    "The function that reads a line, if these first `lines` are in one of the formats. `two_columns` allows no ids."
+    """Return a function that parses one line, if a file's first `lines` are in either format, and otherwise None.
+
+    With `two_columns` off, LibMultiLabel's format is recognised only when it has ids.
+    """
     marked = any(map(_FASTTEXT.search, lines))
     rows = [cells for line in lines if len(cells := _cells(line)) > 1]
     if not (marked or rows) or lines[0].lstrip().startswith(("{", "[")) or find_separator(lines[:50], expected)[0]:
@@ -68,7 +71,7 @@ def line_format(lines: list[str], expected: Expected, two_columns: bool = True) 
 
 
 def read_label_lines(file: BinaryIO, name: str, parse: Parse) -> Iterator[Record]:
-    "The rows of a file whose lines are read by `parse`."
+    "Yield a `Record` for each line of `file`, using the function `parse` that `line_format` returned."
     started = False
     for number, line in enumerate(read_lines(file, name), 1):
         place = f"{name}, line {number}"

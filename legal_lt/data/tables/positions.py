@@ -13,12 +13,12 @@ from ..corpus import Label, LabelIndex
 from ..errors import UserError, log
 from .label_cells import Cell
 
-# %% ../../../nbs/data/tables/positions.ipynb #61d8c9dd
+# %% ../../../nbs/data/tables/positions.ipynb #7ad9f9e9
 _BIT = re.compile(r"(?i)(0(?:\.0*)?|false)|1(?:\.0*)?|true")
 
 
 def _bits(cell: Cell) -> list[bool] | None:
-    "The vector in `cell`, however it is printed."
+    "Return `cell` as a list of booleans if it is a printed vector of zeros and ones, and otherwise None."
     if isinstance(cell, str):
         cell = re.sub(r"^\w*[(\[]+|(, *dtype=\S+)?[)\]]*$", "", cell).strip("[], ")
         cell = tuple(cell if re.fullmatch("[01]+", cell) else re.split(r"[\s,;|，、]+", cell))
@@ -37,7 +37,7 @@ def _hold_vectors(vectors: dict[Cell, list[bool] | None], names: Sequence[Label]
 
 def _from_vector(bits: list[bool] | None, names: Sequence[Label], place: str) -> Cell:
     if bits is None:
-        raise UserError(f"{place}: other rows have a list of zeros and ones here, and this has not. Correct it.")
+        raise UserError(f"{place}: other rows have a list of zeros and ones here, but this one does not. Correct it.")
     if len(bits) != len(names):
         given = f", for {len(names)} names" if names else ""
         raise UserError(
@@ -47,7 +47,10 @@ def _from_vector(bits: list[bool] | None, names: Sequence[Label], place: str) ->
 
 
 def named_positions(cells: list[Cell], places: Sequence[str], names: Sequence[Label]) -> list[Cell]:
-    "A column's `cells`, with any vectors or positions replaced by the ids of those `names`."
+    """Return a column's `cells`, with any vectors or positions replaced by the ids of the labels in `names`.
+
+    `places` says where each cell was read, for messages.
+    """
     vectors = {cell: _bits(cell) for cell in dict.fromkeys(cells) if cell}
     if _hold_vectors(vectors, names):
         return [cell and _from_vector(vectors[cell], names, place) for cell, place in zip(cells, places, strict=True)]

@@ -4,21 +4,22 @@
 
 # %% auto #0
 __all__ = ['DATA_SUFFIXES', 'JSON_START', 'read_json', 'parquet_classes', 'read_parquet', 'class_names', 'read_object',
-           'read_records']
+           'read_records', 'read_source']
 
-# %% ../../../nbs/data/tables/records.ipynb #1f2c57b5
+# %% ../../../nbs/data/tables/records.ipynb #6c7b1db6
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
 from ..errors import UserError
-from ..files import read_lines
+from ..files import open_input, read_lines
 from .delimited import FENCE, Expected, Record, first_lines, read_delimited
 from .label_lines import line_format, read_label_lines
 
-# %% ../../../nbs/data/tables/records.ipynb #57137a28
+# %% ../../../nbs/data/tables/records.ipynb #6cb72b80
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD]")
 
@@ -57,7 +58,7 @@ def _items(values: Iterable[tuple[str, Any]], expected: Expected) -> Iterator[Re
 
 
 def read_json(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]:
-    "The objects of a JSON Lines file, a CAIL file or a JSON array."
+    "Yield a `Record` for each object in a JSON Lines file, a CAIL file or a JSON array."
     lines = enumerate(("\n" if FENCE.fullmatch(line) else line for line in read_lines(file, name)), 1)
     filled = ((number, line) for number, line in lines if line.strip())
     number, line = next(filled, (0, ""))
@@ -74,7 +75,7 @@ def read_json(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]
     rest = ((f"{name}, line {n}", _parse(text, name, n)) for n, text in chain([second] if second else [], filled))
     yield from _items(chain([(f"{name}, line {number}", first)], rest), expected)
 
-# %% ../../../nbs/data/tables/records.ipynb #9b56b515
+# %% ../../../nbs/data/tables/records.ipynb #821c374e
 def _numbered(rows: Iterable[dict[str, Any]], name: str) -> Iterator[Record]:
     return (Record(f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
 
@@ -92,7 +93,7 @@ def _with_names(rows: Iterable[dict[str, Any]], classes: dict[str, list[str]]) -
 
 
 def parquet_classes(file: BinaryIO) -> dict[str, list[str]]:
-    "The class names of each `ClassLabel` column, if `file` is Parquet that `datasets` wrote."
+    "Return the class names of each `ClassLabel` column if `file` is Parquet written by `datasets`, and otherwise {}."
     file.seek(0)
     if file.read(4) != b"PAR1":
         return {}
@@ -109,7 +110,7 @@ def parquet_classes(file: BinaryIO) -> dict[str, list[str]]:
 
 
 def read_parquet(file: BinaryIO, name: str) -> Iterator[Record]:
-    "The rows of a Parquet file."
+    "Yield a `Record` for each row of a Parquet file, reading a batch at a time."
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
@@ -127,7 +128,7 @@ def read_parquet(file: BinaryIO, name: str) -> Iterator[Record]:
 
 
 def class_names(source: Any) -> dict[str, list[str]]:
-    "The class names of each column of a Dataset that is a `ClassLabel`, or a list of them."
+    "Return the class names of each `ClassLabel` column of a Dataset. Any other `source` gives {}."
     features = {} if hasattr(source, "iloc") else getattr(source, "features", None) or {}
     inner = {column: getattr(feature, "feature", feature) for column, feature in features.items()}
     return {column: feature.names for column, feature in inner.items() if hasattr(feature, "names")}
@@ -138,7 +139,7 @@ def _without_arrays(rows: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
 
 
 def read_object(source: Any, name: str) -> Iterator[Record]:
-    "The rows of a pandas DataFrame, a Hugging Face Dataset or a list of dictionaries."
+    "Iterate over the rows of a pandas DataFrame, a Hugging Face Dataset or a list of dictionaries, as records."
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         frame = source.reset_index(drop=not any(source.index.names), allow_duplicates=True).rename(columns=str)
         if frame.columns.has_duplicates:
@@ -154,13 +155,13 @@ def read_object(source: Any, name: str) -> Iterator[Record]:
         return _numbered(_without_arrays(source), name)
     raise UserError(f"{name}: pass a named set, a path, a DataFrame, a Dataset or a list of dictionaries.")
 
-# %% ../../../nbs/data/tables/records.ipynb #97465597
+# %% ../../../nbs/data/tables/records.ipynb #433ef59e
 DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 JSON_START = re.compile(r'\s*(\[\s*)*(\{\s*("|$)|\[\s*(\]\s*|"[^\t]*[\],])?$)')
 
 
 def read_records(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]:
-    "The rows of the data file `name`."
+    "Iterate over the rows of the data `file`, in any supported format, as records. `name` is the file's name."
     file.seek(0)
     magic = file.read(4)
     if magic == b"PAR1":
@@ -174,3 +175,12 @@ def read_records(file: BinaryIO, name: str, expected: Expected) -> Iterator[Reco
     if "labels" in expected.positions and (parse := line_format(first_lines(file, name, 1000), expected)):
         return read_label_lines(file, name, parse)
     return read_delimited(file, name, expected)
+
+
+def read_source(source: Any, expected: Expected, name: str = "") -> Iterator[Record]:
+    "Yield the rows of `source`, which is a path or a table in memory. `name` is what messages call such a table."
+    if isinstance(source, str | os.PathLike):
+        with open_input(path := os.fspath(source)) as file:
+            yield from read_records(file, path, expected)
+    else:
+        yield from read_object(source, name or f"the {type(source).__name__}")

@@ -19,7 +19,7 @@ from ..files import open_zip
 from .delimited import HEADER_ROWS, Expected, Line, Record, cell_text, find_header, table_records
 from .extents import check_extents
 
-# %% ../../../nbs/data/tables/workbooks.ipynb #05bca647
+# %% ../../../nbs/data/tables/workbooks.ipynb #904edaf6
 def _sheet_lines(book: CalamineWorkbook, title: str, name: str, merged: bool) -> list[Line]:
     sheet, place = book.get_sheet_by_name(title, load_merged_cells=merged), f"{name}, sheet {title!r}"
     cells: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
@@ -36,7 +36,7 @@ def _sheet_lines(book: CalamineWorkbook, title: str, name: str, merged: bool) ->
 
 
 def _sheets(file: BinaryIO, name: str, wanted: str) -> tuple[dict[str, list[Line]], set[str]]:
-    "The lines of each sheet that has any, and the titles of the hidden sheets."
+    "Return the rows of each sheet that is not empty, by title, and the titles of the hidden sheets."
     check_extents(file, name)
     file.seek(0)
     merged = file.read(2) != b"PK" or "xl/workbook.xml" in open_zip(file, name).namelist()  # not so for .ods
@@ -68,7 +68,7 @@ def _leave_out(title: str, lines: list[Line], why: str, name: str, expected: Exp
 
 
 def read_workbook(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]:
-    "The rows of an .xlsx, .xls or .ods file."
+    "Yield a `Record` for each row of an .xlsx, .xls or .ods file."
     every, hidden = _sheets(file, name, expected.sheet)
     sheets, tables = {title: lines for title, lines in every.items() if title not in hidden}, {}
     for title, lines in sheets.items():
