@@ -184,7 +184,7 @@ class Worker:
         notes = [record.getMessage() for record in records]
         return {"report": msgspec.json.encode(Report(summary, skipped, notes, error))}
 
-# %% ../../nbs/tagging/shards.ipynb #218490f9
+# %% ../../nbs/tagging/shards.ipynb #ba8cf83a
 def tag_shards(
     inputs: PathLike | Sequence[PathLike],
     model: PathLike,
@@ -196,7 +196,21 @@ def tag_shards(
     overwrite: bool = False,
     columns: Columns = AUTOMATIC,
 ) -> Summary:
-    "What `legal-lt tag --ray` does. Every machine must see the inputs, `out` and a model folder at the same paths."
+    """Tag many files side by side on Ray, as `legal-lt tag --ray` does.
+
+    - `inputs`: the files, called shards, or folders of them.
+    - `model`: what `Tagger.load` takes.
+    - `out`: the folder that gets one file for each shard. Shards that are finished there already are skipped.
+    - `format`: "parquet" or "jsonl". The default is "parquet", unless the folder's name ends in ".jsonl".
+    - `address`: "local" starts Ray on this machine, and "auto" or "HOST:PORT" joins a cluster. Every machine must see
+      `inputs`, `out` and a model folder at the same paths.
+    - `workers`: how many processes tag. The default is one for each core, or for each GPU if the model uses one.
+    - `overwrite`: whether results of another model or format in `out` may be deleted.
+    - `columns`: a `Columns`, for a table whose header leaves its columns in doubt.
+
+    Returns a `Summary` of all the shards. Raises `UserError` if Ray is not installed, nothing can be read, or `out`
+    holds other results.
+    """
     import_ray(address)
     suffix = Path(out).suffix.lower()[1:]
     if (format := choose_format(None, format or (suffix if suffix in FORMATS else "parquet"))) not in (
