@@ -127,12 +127,13 @@ def load_tokenizer(source: str, revision: str | None = None) -> Tokenizer:
         raise UserError(f"{source} has no tokenizer that the `tokenizers` library can run. Name another --backbone.")
     return with_normalising(loaded.backend_tokenizer)
 
-# %% ../../nbs/models/pretrained.ipynb #25d5dbc6
+# %% ../../nbs/models/pretrained.ipynb #fc2b83bf
 def load_weights(
     source: str, revision: str | None, config: Any, dtype: torch.dtype = torch.float32, **options: Any
 ) -> Any:
     "The pretrained model, without any head of its own."
     options |= {"config": config, "dtype": dtype, "trust_remote_code": False, "output_loading_info": True}
+    options["use_kernels"] = False  # by default, a GPU would fetch compiled code from the Hub, and run it
     model, report = _load(AutoModel.from_pretrained, source, revision, ignore_mismatched_sizes=True, **options)
     if report["mismatched_keys"]:
         key, stored, wanted = min(report["mismatched_keys"])
