@@ -25,7 +25,7 @@ from ..data.staging import staged
 from .statistics import LEAST_SHARED, LabelCount, Statistics
 from ..study.style import BUCKET_COLORS, GREY, PALETTE, captions, subplots
 
-# %% ../../nbs/inspection/corpus_figures.ipynb #e222b5fd
+# %% ../../nbs/inspection/corpus_figures.ipynb #b2125704
 MOST_BARS = 40
 
 
@@ -35,7 +35,7 @@ def _bucket_legend(labels: list[LabelCount]) -> list[Patch]:
 
 
 def long_tail(statistics: Statistics, names: str | None = "name") -> Figure:
-    "Each label's number of sentences, commonest first."
+    "Draw each label's number of sentences, commonest first. `names` is the field to use for captions."
     labels = statistics.ranked
     counts, colors = [label.count for label in labels], [BUCKET_COLORS[label.bucket] for label in labels]
     if len(labels) <= MOST_BARS:
@@ -56,9 +56,9 @@ def long_tail(statistics: Statistics, names: str | None = "name") -> Figure:
     axes.set_title("Sentences with each label")
     return figure
 
-# %% ../../nbs/inspection/corpus_figures.ipynb #7848126a
+# %% ../../nbs/inspection/corpus_figures.ipynb #f625c5b3
 def lengths(statistics: Statistics) -> Figure:
-    "Histograms of the length of all sentences, and of the labelled ones."
+    "Draw histograms of the lengths of all sentences, and of the labelled ones."
     figure, axes = subplots(height=3)
     shortest = max(1, min(statistics.lengths.histogram, default=1))
     edges = np.unique(np.geomspace(shortest, statistics.lengths.longest + 2, 36).round()) - 0.5
@@ -75,7 +75,7 @@ def lengths(statistics: Statistics) -> Figure:
 
 
 def labels_per_sentence(statistics: Statistics) -> Figure:
-    "How many sentences have no label, one, two, and so on."
+    "Draw a bar chart of how many sentences have no label, one label, two, and so on."
     figure, axes = subplots(height=2.8)
     histogram = statistics.labels_per_sentence
     bars = axes.bar(list(histogram), list(histogram.values()), color=[PALETTE[0] if n else GREY for n in histogram])
@@ -86,13 +86,13 @@ def labels_per_sentence(statistics: Statistics) -> Figure:
     axes.grid(False, axis="x")
     return figure
 
-# %% ../../nbs/inspection/corpus_figures.ipynb #3e87087a
+# %% ../../nbs/inspection/corpus_figures.ipynb #d4a8a3ef
 MOST_NODES = 30
 IMPLIES = 0.5
 
 
 def _commonest(statistics: Statistics) -> tuple[list[LabelCount], str]:
-    "The labels to draw, and what the title must say of them."
+    "Return the labels to draw, and a note for the title if some were left out."
     labels, total = statistics.ranked[:MOST_NODES], len(statistics.labels)
     return labels, f" (the {len(labels)} commonest of {total:,} labels)" if len(labels) < total else ""
 
@@ -106,14 +106,14 @@ def _neighbourly(together: NDArray[np.int64]) -> list[int]:
 
 
 def _ring(count: int) -> NDArray[np.float64]:
-    "Points down the right side and up the left, evenly spaced in height so that captions never touch: [count, 2]."
+    "Return `count` points [count, 2] on a circle, evenly spaced in height so that their captions never overlap."
     right = (count + 1) // 2
     y = np.concatenate([np.linspace(1, -1, 2 * right + 1)[1::2], np.linspace(-1, 1, 2 * (count - right) + 1)[1::2]])
     return np.column_stack([np.sqrt(1 - y**2) * np.where(np.arange(count) < right, 1, -1), y])
 
 
 def cooccurrence_graph(statistics: Statistics, names: str | None = "name") -> Figure:
-    "Which labels share sentences, and which imply another."
+    "Draw a graph of which labels share sentences, with an arrow where one label usually implies another."
     labels, note = _commonest(statistics)
     order = _neighbourly(statistics.matrix(labels))
     texts, labels = np.array(captions(labels, names))[order], [labels[k] for k in order]
@@ -153,9 +153,9 @@ def cooccurrence_graph(statistics: Statistics, names: str | None = "name") -> Fi
     figure.legend(handles=_bucket_legend(labels), title=key, title_fontsize=9, ncols=3, loc="outside lower center")
     return figure
 
-# %% ../../nbs/inspection/corpus_figures.ipynb #8358d84c
+# %% ../../nbs/inspection/corpus_figures.ipynb #33b1da39
 def conditional_map(statistics: Statistics, names: str | None = "name") -> Figure:
-    "P(j | i) in percent, for row i and column j."
+    "Draw a heat map of P(j | i) in percent, with label i in the rows and label j in the columns."
     labels, note = _commonest(statistics)
     percent = 100 * statistics.conditional(labels)
     figure, axes = subplots(height=2.2 + 0.19 * len(labels))
@@ -181,12 +181,15 @@ def conditional_map(statistics: Statistics, names: str | None = "name") -> Figur
     figure.suptitle(f"P(j | i): percent of i's sentences that also have j{note}", fontsize=11)
     return figure
 
-# %% ../../nbs/inspection/corpus_figures.ipynb #4a41634e
+# %% ../../nbs/inspection/corpus_figures.ipynb #2eeeebc8
 FIGURES = (long_tail, lengths, labels_per_sentence, cooccurrence_graph, conditional_map)
 
 
 def write_figures(statistics: Statistics, folder: PathLike, overwrite: bool = False) -> list[Path]:
-    "Write each figure into `folder` as a PNG file. If one is in the way, none is written."
+    """Write each figure into `folder` as a PNG file, and return the paths.
+
+    If any of the files exists and `overwrite` is not set, raises `UserError` and writes none.
+    """
     folder = local_path(folder)
     if folder.is_file():
         raise UserError(f"{folder} is a file. Name a folder for the figures.")

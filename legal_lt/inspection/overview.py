@@ -17,13 +17,13 @@ from .statistics import LEAST_SHARED, Conflict, LabelCount, Pair, Statistics
 from ..metrics.scores import BUCKETS
 from ..tagging.output.terminal import inert
 
-# %% ../../nbs/inspection/overview.ipynb #1c4adb08
+# %% ../../nbs/inspection/overview.ipynb #d499417a
 SHOWN = 8
-FEW = 10  # a label with fewer sentences is named
+FEW = 10  # labels with fewer sentences are pointed out
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]], words: Sequence[int] = (0,)) -> str:
-    "Aligned columns: those at `words` to the left, and numbers to the right."
+    "Format a table as text. The columns at the positions `words` are aligned left, and the others right."
     columns = (Column(name, justify="left" if at in words else "right") for at, name in enumerate(header))
     table, file = Table(*columns, box=None, pad_edge=False), io.StringIO()
     for row in rows:
@@ -78,7 +78,7 @@ def _long_tail(statistics: Statistics) -> str:
         lines.append(inert(f"No sentence at all: {_some(absent)}."))
     return "\n".join(lines)
 
-# %% ../../nbs/inspection/overview.ipynb #c8f60eb4
+# %% ../../nbs/inspection/overview.ipynb #9ac8a07a
 def _pairs(statistics: Statistics) -> str:
     pairs, titles = statistics.pairs(), {label.id: _title(label) for label in statistics.labels}
     if not pairs:
@@ -124,7 +124,7 @@ def _duplicates(statistics: Statistics, conflicts: Sequence[Conflict]) -> str:
 
 
 def overview(statistics: Statistics, conflicts: Sequence[Conflict] = ()) -> str:
-    "`statistics` as text, with the first of the `conflicts`."
+    "Return the report that `inspect` prints for `statistics`, including the first few of `conflicts`."
     sizes = (
         f"sentences: {statistics.sentences:,}, documents: {statistics.documents:,}, labels: {len(statistics.labels):,}"
     )

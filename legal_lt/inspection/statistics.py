@@ -19,27 +19,28 @@ from scipy.sparse import csr_array
 from ..data.corpus import Corpus
 from ..metrics.scores import buckets
 
-# %% ../../nbs/inspection/statistics.ipynb #5d802a65
+# %% ../../nbs/inspection/statistics.ipynb #0dd4c642
 def _histogram(values: NDArray[np.int64]) -> dict[int, int]:
     return dict(sorted(Counter(values.tolist()).items()))
 
 
 @dataclass(frozen=True)
 class Lengths:
-    "How long some sentences are, in characters. All is zero when there are none."
+    "A summary of sentence lengths, in characters. The figures are zero if there are no sentences."
 
     mean: float
     median: float
     longest: int
-    histogram: dict[int, int] = field(repr=False)  # length: sentences
+    histogram: dict[int, int] = field(repr=False)  # the number of sentences of each length
 
     @classmethod
     def of(cls, lengths: NDArray[np.int64]) -> Lengths:
+        "Summarise an array of sentence `lengths`."
         if not len(lengths):
             return cls(0.0, 0.0, 0, {})
         return cls(float(lengths.mean()), float(np.median(lengths)), int(lengths.max()), _histogram(lengths))
 
-# %% ../../nbs/inspection/statistics.ipynb #c438cd7c
+# %% ../../nbs/inspection/statistics.ipynb #baebdc2c
 @dataclass(frozen=True)
 class Variant:
     "One way in which a repeated sentence is labelled."
@@ -50,7 +51,7 @@ class Variant:
 
 @dataclass(frozen=True)
 class Conflict:
-    "A sentence whose copies disagree. The commonest variant is first."
+    "A sentence whose copies have different labels. Its commonest variant comes first."
 
     text: str
     copies: int
@@ -77,16 +78,16 @@ def _conflicts(corpus: Corpus, repeats: list[list[int]]) -> list[Conflict]:
 
 
 def conflicting_duplicates(corpus: Corpus) -> list[Conflict]:
-    "The sentences that occur with more than one set of labels, the most repeated first."
+    "Return the sentences that occur with more than one set of labels, the most repeated first."
     return _conflicts(corpus, _repeats(corpus))
 
-# %% ../../nbs/inspection/statistics.ipynb #626a3d35
-LEAST_SHARED = 5  # with fewer sentences in common, that one label "always" brings another may be chance
+# %% ../../nbs/inspection/statistics.ipynb #7b8564f2
+LEAST_SHARED = 5  # with fewer shared sentences, one label may seem to imply another by chance
 
 
 @dataclass(frozen=True)
 class LabelCount:
-    "One label's place in the long tail."
+    "A label with its number of sentences and its bucket: head, mid or tail."
 
     id: str
     name: str
@@ -117,10 +118,10 @@ class Pair:
 
     @property
     def asymmetry(self) -> float:
-        "0 when each label tells as much about the other, and near 1 when only the rare one does."
+        "P(common | rare) minus P(rare | common), which is near 1 when only the rare label implies the other."
         return self.common_given_rare - self.rare_given_common
 
-# %% ../../nbs/inspection/statistics.ipynb #9c252326
+# %% ../../nbs/inspection/statistics.ipynb #2c90ca84
 @dataclass(frozen=True)
 class Statistics:
     "A corpus in numbers, without any of its text."
@@ -131,7 +132,7 @@ class Statistics:
     labelled: int  # sentences with at least one label
     lengths: Lengths
     labelled_lengths: Lengths
-    labels_per_sentence: dict[int, int]  # number of labels: sentences
+    labels_per_sentence: dict[int, int]  # how many sentences have each number of labels
     duplicates: Duplicates
     labels: tuple[LabelCount, ...] = field(repr=False)  # in the corpus's order
     cooccurrence: dict[str, dict[str, int]] = field(repr=False)  # C by label ids, without its zeros
@@ -148,22 +149,22 @@ class Statistics:
 
     @property
     def imbalance(self) -> float:
-        "The commonest label's count over that of the rarest one that occurs."
+        "The count of the commonest label, divided by that of the rarest label that occurs."
         counts = [label.count for label in self.labels if label.count] or [1]
         return max(counts) / min(counts)
 
     def matrix(self, labels: Sequence[LabelCount] | None = None) -> NDArray[np.int64]:
-        "C for `labels`, or for all of them: [labels, labels]."
+        "Return the co-occurrence counts C, of shape [labels, labels], for `labels` or else for all labels."
         ids = [label.id for label in (self.labels if labels is None else labels)]
         return np.array([[self.cooccurrence[i].get(j, 0) for j in ids] for i in ids], np.int64)
 
     def conditional(self, labels: Sequence[LabelCount] | None = None) -> NDArray[np.float64]:
-        "P(j | i) in row i and column j. A label that never occurs has a row of zeros."
+        "Return a matrix with P(j | i) in row i and column j. A label that never occurs has a row of zeros."
         together = self.matrix(labels)
         return together / np.maximum(together.diagonal(), 1)[:, None]
 
     def pairs(self) -> list[Pair]:
-        "The edges of the graph, the heaviest first."
+        "Return every pair of labels that share a sentence, those that share the most first."
         rank, count = {label.id: at for at, label in enumerate(self.ranked)}, self.cooccurrence
         found = [
             Pair(i, j, both, both / count[i][i], both / count[j][j])
@@ -173,7 +174,7 @@ class Statistics:
         ]
         return sorted(found, key=lambda pair: -pair.together)
 
-# %% ../../nbs/inspection/statistics.ipynb #5b57e837
+# %% ../../nbs/inspection/statistics.ipynb #029ebd1f
 def _cooccurrence(corpus: Corpus) -> dict[str, dict[str, int]]:
     targets = csr_array(corpus.targets).astype(np.int64)
     together = (targets.T @ targets).tocsr().sorted_indices().tocoo()
@@ -184,7 +185,7 @@ def _cooccurrence(corpus: Corpus) -> dict[str, dict[str, int]]:
 
 
 def corpus_statistics(corpus: Corpus) -> Statistics:
-    "Count everything in `corpus`."
+    "Compute the `Statistics` of `corpus`."
     lengths, per_sentence = np.array([len(text) for text in corpus.texts], np.int64), corpus.targets.sum(1)
     repeats, counts = _repeats(corpus), corpus.counts.tolist()
     conflicts = _conflicts(corpus, repeats)

@@ -15,23 +15,26 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..data.corpus import Label
 
-# %% ../../nbs/metrics/scores.ipynb #880e71b1
+# %% ../../nbs/metrics/scores.ipynb #a084aeed
 def confusion(gold: NDArray[np.bool_], predicted: NDArray[np.bool_]) -> NDArray[np.int64]:
-    "True positives, false positives and false negatives: [labels, 3]."
+    """Count each label's true positives, false positives and false negatives, as an array [labels, 3].
+
+    `gold` and `predicted` are boolean arrays [sentences, labels].
+    """
     return np.stack([(gold & predicted).sum(0), (~gold & predicted).sum(0), (gold & ~predicted).sum(0)], -1)
 
-# %% ../../nbs/metrics/scores.ipynb #38a81685
+# %% ../../nbs/metrics/scores.ipynb #45202eeb
 def _ratio(top: NDArray, bottom: NDArray, empty: float = 0.0) -> NDArray[np.float64]:
     return np.where(bottom > 0, top / np.maximum(bottom, 1), empty)
 
 
 def f1(counts: NDArray, empty: float = 0.0) -> NDArray[np.float64]:
-    "F1 from confusion counts [..., 3]."
+    "Return F1 from confusion `counts` [..., 3]. Where all three counts are zero, the result is `empty`."
     return _ratio(2 * counts[..., 0], counts[..., 0] + counts.sum(-1), empty)
 
-# %% ../../nbs/metrics/scores.ipynb #fd62fae8
+# %% ../../nbs/metrics/scores.ipynb #3e912e64
 def avg_f1(counts: NDArray, empty: float = 0.0) -> NDArray[np.float64]:
-    "The mean of Micro- and Macro-F1, from confusion counts [..., labels, 3]."
+    "Return the mean of Micro-F1 and Macro-F1, from confusion `counts` [..., labels, 3]. `empty` is as in `f1`."
     return (f1(counts.sum(-2), empty) + f1(counts, empty).mean(-1)) / 2
 
 # %% ../../nbs/metrics/scores.ipynb #338560a0
@@ -49,10 +52,10 @@ def buckets(counts: ArrayLike) -> NDArray[np.str_]:
     edge = max(1, round(len(rank) / 5))
     return np.select([rank < edge, rank >= len(rank) - edge], ["head", "tail"], "mid")
 
-# %% ../../nbs/metrics/scores.ipynb #5f502830
+# %% ../../nbs/metrics/scores.ipynb #ff1a9b48
 @dataclass(frozen=True)
 class LabelScore:
-    "How well one label was found."
+    "The scores of one label. `support` is its number of true sentences, and `predicted` the number that were tagged."
 
     name: str
     bucket: str
@@ -84,11 +87,15 @@ class Scores:
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
 
-# %% ../../nbs/metrics/scores.ipynb #e9cc5c5e
+# %% ../../nbs/metrics/scores.ipynb #81a7aad3
 def score(
     gold: NDArray[np.bool_], predicted: NDArray[np.bool_], labels: Sequence[Label], counts: ArrayLike | None = None
 ) -> Scores:
-    "Score `predicted` against `gold`, both [sentences, labels]. Buckets follow `counts`, or else `gold`'s own."
+    """Compare `predicted` with `gold`, both boolean arrays [sentences, labels], and return their `Scores`.
+
+    `labels` names the columns. They are put into buckets by `counts`, usually the training positives, or else by their
+    positives in `gold`.
+    """
     table, support, called = confusion(gold, predicted), gold.sum(0), predicted.sum(0)
     precision, recall, label_f1 = _ratio(table[:, 0], called), _ratio(table[:, 0], support), f1(table)
     bucket = buckets(support if counts is None else counts)
@@ -107,7 +114,7 @@ def score(
         labels={label.id: LabelScore(label.name, *row) for label, *row in zip(labels, *columns, strict=True)},
     )
 
-# %% ../../nbs/metrics/scores.ipynb #cb1f8254
+# %% ../../nbs/metrics/scores.ipynb #b3cc9210
 def with_no_label(table: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    "`table` with one more column, true where no other is."
+    "Return `table` with one more column, which is true for the sentences that have no label."
     return np.column_stack([table, ~table.any(1)])

@@ -11,13 +11,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/models/adapter.ipynb #4333ec63
+# %% ../../nbs/models/adapter.ipynb #5b018510
 def masked_mean(hidden: Tensor, mask: Tensor) -> Tensor:
-    "The mean over real tokens: [batch, tokens, width] → [batch, width]."
+    "Average `hidden` [batch, tokens, width] over the tokens where `mask` is true, giving [batch, width]."
     weights = (mask / mask.sum(1, keepdim=True)).to(hidden.dtype)
     return (weights[:, None] @ hidden)[:, 0]
 
-# %% ../../nbs/models/adapter.ipynb #52d18c3e
+# %% ../../nbs/models/adapter.ipynb #fe78535e
 def _turned(conv: Any, image: Tensor) -> Tensor:
     return nn.functional.conv2d(image, conv.weight.transpose(2, 3), conv.bias, 1, conv.padding[::-1], 1, conv.groups)
 
@@ -34,15 +34,18 @@ class MultiScale(nn.Module):
 
     def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
         hidden = hidden * mask[..., None].to(hidden.dtype)
-        if torch.compiler.is_exporting():  # ONNX Runtime is four times as fast along a row as down a column
+        if torch.compiler.is_exporting():  # ONNX Runtime convolves a row four times as fast as a column
             row = hidden.unsqueeze(1).permute(0, 3, 1, 2)  # [batch, width, 1, tokens]
             return torch.cat([_turned(branch, row).permute(0, 2, 3, 1) for branch in self.branches], -1).squeeze(1)
         image = hidden.unsqueeze(2).permute(0, 3, 1, 2)  # [batch, width, tokens, 1]
         return torch.cat([branch(image).permute(0, 2, 3, 1) for branch in self.branches], -1).squeeze(2)
 
-# %% ../../nbs/models/adapter.ipynb #b0eddaa9
+# %% ../../nbs/models/adapter.ipynb #0954d0b2
 class MultiScaleAdapter(nn.Module):
-    "BML-Trans's Equations 4 to 7."
+    """The adapter of BML-Trans (Equations 4 to 7), which adds gated multi-scale convolutions to an encoder's output.
+
+    It takes `hidden` [batch, tokens, width] and `mask` [batch, tokens], and returns the same shape as `hidden`.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()

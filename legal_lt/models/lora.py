@@ -25,7 +25,7 @@ from .hardware import Hardware
 from .pretrained import load_weights
 from ..recipes.settings import Lora
 
-# %% ../../nbs/models/lora.ipynb #753b13d4
+# %% ../../nbs/models/lora.ipynb #d495700d
 def _roles(name: str, layer: nn.Linear | Conv1D, width: int) -> set[str]:
     leaf = name.rpartition(".")[2].lower()
     if re.search("attn|attention", name.lower()):
@@ -38,7 +38,7 @@ def _roles(name: str, layer: nn.Linear | Conv1D, width: int) -> set[str]:
 
 
 def find_projections(model: Any, roles: Sequence[str]) -> list[str]:
-    "The names of the layers that have any of `roles`."
+    "Return the names of the linear layers in `model` that have any of `roles`, such as `query` or `down`."
     return [
         name
         for name, layer in model.named_modules()
@@ -47,20 +47,20 @@ def find_projections(model: Any, roles: Sequence[str]) -> list[str]:
         and _roles(name, layer, model.config.hidden_size) & set(roles)
     ]
 
-# %% ../../nbs/models/lora.ipynb #94ed6a4b
+# %% ../../nbs/models/lora.ipynb #bfbe68fa
 # peft imports bitsandbytes, which on a recent CPU warns that it lacks a kernel for weights that we never repack.
 logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
 
 
 def activate(model: nn.Module, sets: Sequence[str]) -> None:
-    "Make `sets` the ones that take part in the forward pass."
+    "Make the LoRA `sets` of `model` take part in the forward pass, and no others. This also unfreezes them."
     for layer in model.modules():
         if isinstance(layer, BaseTunerLayer):
             layer.set_adapter(list(sets))
 
 
 def add_lora(model: Any, settings: Lora, sets: Sequence[str]) -> None:
-    "Give `model` one LoRA set for each name in `sets`, all active."
+    "Add one LoRA set to `model` for each name in `sets`, with the given `settings`, and activate them all."
     targets = find_projections(model, settings.projections)
     if not targets:
         raise UserError(f"This backbone has no {' or '.join(settings.projections)} projection. Set lora.projections.")
@@ -72,16 +72,16 @@ def add_lora(model: Any, settings: Lora, sets: Sequence[str]) -> None:
             target_modules="|".join(map(re.escape, targets)),
             fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in model.modules()),
         )
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a second set is being added
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # peft warns about a second set
             inject_adapter_in_model(config, model, adapter_name=name)
     activate(model, sets)
     for name, parameter in model.named_parameters():
         if "lora_" in name:
             parameter.data = parameter.data.float()  # trained weights are fp32, whatever the base is
 
-# %% ../../nbs/models/lora.ipynb #aa5ff5c9
+# %% ../../nbs/models/lora.ipynb #7717aa2e
 def bitsandbytes() -> Any:
-    "The library, or a message that says how to get it."
+    "Import and return bitsandbytes. Raises `UserError`, which says how to install it, if it is missing."
     if not find_spec("bitsandbytes"):
         raise UserError(
             'NF4 and the 8-bit optimiser need bitsandbytes: run pip install ".[nf4]" in the project, or pip install '
@@ -93,14 +93,14 @@ def bitsandbytes() -> Any:
 
 
 def nf4_config(compute: torch.dtype) -> Any:
-    "NF4 with double quantisation."
+    "Return the configuration for NF4 with double quantisation, which computes in the dtype `compute`."
     return BitsAndBytesConfig(
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=compute
     )
 
 
 def load_nf4(source: str, revision: str | None, config: Any, hardware: Hardware) -> Any:
-    "The pretrained model with its projections in NF4."
+    "Load the pretrained model `source` onto the device of `hardware`, with its projections quantised to NF4."
     linear = bitsandbytes().nn.Linear4bit
     quantisation = nf4_config(hardware.frozen_dtype)  # autocast lowers it in training; a CPU tags in fp32
     model = load_weights(
@@ -113,6 +113,6 @@ def load_nf4(source: str, revision: str | None, config: Any, hardware: Hardware)
     )
     for layer in model.modules():
         if isinstance(layer, linear):
-            # Else the first evaluation on a recent CPU repacks the weights for good, in a form with no gradient.
+            # Otherwise the first evaluation on a recent CPU repacks the weights into a form that has no gradient.
             layer.support_avx512bf16_for_cpu = False
     return model

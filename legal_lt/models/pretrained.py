@@ -29,9 +29,9 @@ from ..data.tokens import WIDTH_STEP, with_normalising
 from .dropout import use_quick_dropout
 from .hub import WAYS_OUT, HubError, cache_first, is_hub_id
 
-# %% ../../nbs/models/pretrained.ipynb #63f4b1f1
+# %% ../../nbs/models/pretrained.ipynb #dc6a9508
 class BackboneError(UserError):
-    "A backbone cannot be had. `problem` is the message without its cure, which suits only training."
+    "Raised when a backbone cannot be loaded. `problem` is the message without its advice, which is about training."
 
     problem = ""
 
@@ -47,7 +47,7 @@ def _failure(source: str, problem: str) -> BackboneError:
 
 @contextmanager
 def loading(source: str) -> Iterator[None]:
-    "Turn a failure to load `source` into a message, and keep the library's own reports off the screen."
+    "Turn any failure to load `source` within the block into a `BackboneError`, and silence the library's own output."
     logs = transformers.utils.logging
     verbosity = logs.get_verbosity()
     logs.set_verbosity_error()
@@ -58,7 +58,7 @@ def loading(source: str) -> Iterator[None]:
         raise _failure(source, f"cannot be downloaded ({error}). {WAYS_OUT}") from None
     except UserError, MemoryError, torch.OutOfMemoryError:
         raise
-    except Exception as error:  # a wrong value in config.json raises whatever the code that meets it does
+    except Exception as error:  # a wrong value in config.json can raise an error of any kind
         reason = shorten(f"{type(error).__name__}: {error}", 300)
         raise _failure(source, f"cannot be read ({reason}). Check its config.json and its other files") from None
     finally:
@@ -67,8 +67,8 @@ def loading(source: str) -> Iterator[None]:
 
 
 def _load[T](load: Callable[..., T], source: str, revision: str | None, **options: Any) -> T:
-    "Call a function such as `from_pretrained` on a folder, or else on the Hub's cache, or else on the Hub."
-    # Or the download of a .bin checkpoint starts a thread that calls the Hub, and holds up the exit.
+    "Call a function such as `from_pretrained` on `source`, trying a local folder, the Hub's cache and then the Hub."
+    # Without this, downloading a .bin checkpoint starts a thread that calls the Hub and delays the exit.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     with loading(source):
         if (folder := local_path(source)).is_dir():
@@ -80,15 +80,18 @@ def _load[T](load: Callable[..., T], source: str, revision: str | None, **option
 
 
 def pin(source: str, revision: str | None = None) -> tuple[str, str | None]:
-    "A name for `source` that will mean the same weights later: a folder's full path, or a Hub id and its commit."
+    """Return a source and a revision that will identify the same weights later.
+
+    For a folder that is its absolute path and None. For a model on the Hub it is the id and the commit.
+    """
     if (folder := local_path(source)).is_dir():
         return str(folder.resolve()), None
     config = _load(hf_hub_download, source, revision, filename="config.json")
     return source, Path(config).parent.name  # snapshots/COMMIT/
 
-# %% ../../nbs/models/pretrained.ipynb #5ec6d6da
+# %% ../../nbs/models/pretrained.ipynb #0d83fbd6
 def load_config(source: str, revision: str | None = None, layers: int | None = None) -> Any:
-    "The backbone's configuration, cut to its first `layers`."
+    "Load the configuration of the backbone `source`, keeping only its first `layers` if that is given."
     config = _load(AutoConfig.from_pretrained, source, revision, trust_remote_code=False)
     if config.is_encoder_decoder:
         raise UserError(f"{source} is an encoder-decoder model. Name an encoder or a decoder with --backbone.")
@@ -103,13 +106,13 @@ def load_config(source: str, revision: str | None = None, layers: int | None = N
 
 
 def is_decoder(config: Any) -> bool:
-    "Whether each token sees only those before it."
+    "Return whether `config` describes a decoder, in which each token sees only the tokens before it."
     kind = type(config)
     return kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and kind not in transformers.MODEL_FOR_MASKED_LM_MAPPING
 
 
 def longest_input(config: Any) -> int:
-    "The most tokens that the backbone has positions for. RoBERTa's 514 hold 512, so it is rounded down."
+    "Return the most tokens that the backbone accepts. It is rounded down, because RoBERTa's 514 positions hold 512."
     return getattr(config, "max_position_embeddings", 2**20) // WIDTH_STEP * WIDTH_STEP
 
 
@@ -121,17 +124,17 @@ def _tokenizer(source: str, **options: Any) -> Any:
 
 
 def load_tokenizer(source: str, revision: str | None = None) -> Tokenizer:
-    "The backbone's tokenizer, with our normalisation."
+    "Load the tokenizer of the backbone `source`, and add this package's normalisation to it."
     loaded = _load(_tokenizer, source, revision)
     if not hasattr(loaded, "backend_tokenizer"):
         raise UserError(f"{source} has no tokenizer that the `tokenizers` library can run. Name another --backbone.")
     return with_normalising(loaded.backend_tokenizer)
 
-# %% ../../nbs/models/pretrained.ipynb #fc2b83bf
+# %% ../../nbs/models/pretrained.ipynb #4065f9e5
 def load_weights(
     source: str, revision: str | None, config: Any, dtype: torch.dtype = torch.float32, **options: Any
 ) -> Any:
-    "The pretrained model, without any head of its own."
+    "Load the pretrained model `source`, without a task head. Raises `UserError` if weights are missing or do not fit."
     options |= {"config": config, "dtype": dtype, "trust_remote_code": False, "output_loading_info": True}
     options["use_kernels"] = False  # by default, a GPU would fetch compiled code from the Hub, and run it
     model, report = _load(AutoModel.from_pretrained, source, revision, ignore_mismatched_sizes=True, **options)
@@ -144,13 +147,13 @@ def load_weights(
 
 
 def blank(config: Any, dtype: torch.dtype = torch.float32) -> Any:
-    "A model of this configuration, with random weights."
+    "Build a model from `config`, with random weights."
     with loading(config.name_or_path or config.model_type):
         return AutoModel.from_config(config, dtype=dtype, trust_remote_code=False)
 
-# %% ../../nbs/models/pretrained.ipynb #747fda15
+# %% ../../nbs/models/pretrained.ipynb #b7f19e5b
 class Transformer(nn.Module):
-    "Token ids → [batch, tokens, width]."
+    "Wraps a Hugging Face `model` as a backbone, which maps token ids and their mask to [batch, tokens, width]."
 
     def __init__(self, model: Any, checkpoint_above: int | None = None) -> None:
         super().__init__()
@@ -162,6 +165,7 @@ class Transformer(nn.Module):
         self.checkpointing = False
 
     def embed(self, ids: Tensor) -> Tensor:
+        "Return the input embeddings of the token `ids`."
         return self.model.get_input_embeddings()(ids)
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
@@ -172,7 +176,7 @@ class Transformer(nn.Module):
 
     @contextmanager
     def plain_attention(self) -> Iterator[None]:
-        "For training in bf16 on a CPU, where the fused kind's backward pass is several times slower."
+        "Use unfused attention within the block. In bf16 on a CPU, the fused backward pass is several times slower."
         usual = self.model.config._attn_implementation
         self.model.set_attn_implementation("eager")
         try:
@@ -181,7 +185,7 @@ class Transformer(nn.Module):
             self.model.set_attn_implementation(usual)
 
     def description(self) -> dict[str, Any]:
-        "The configuration as plain data, without where it was loaded from or how it was stored."
+        "Return the model's configuration as plain data, without its source path or quantisation settings."
         described = json.loads(self.model.config.to_json_string(use_diff=False))
         return {key: value for key, value in described.items() if key not in ("_name_or_path", "quantization_config")}
 

@@ -13,14 +13,18 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-# %% ../../nbs/review/picks.ipynb #dc7b9002
+# %% ../../nbs/review/picks.ipynb #9f1a1df0
 ALIKE = 0.7
 
 
 def choose_picks(
     distances: NDArray, counts: NDArray, size: int, tokens: Callable[[int], Sequence[int]]
 ) -> dict[int, int]:
-    "Up to `size` sentences, best first, each with the label that it is picked for. `distances` is [sentences, labels]."
+    """Choose up to `size` sentences, best first. Returns a dictionary from each one's row to the label it is for.
+
+    `distances` [sentences, labels] says how far each score is from the target, in logits. `counts` holds each label's
+    training positives, and `tokens(row)` returns the token ids of a sentence.
+    """
     queues = [iter(np.argsort(column, kind="stable")) for column in distances.T]
     claims: list[tuple[float, int, int, int]] = []
     picks, met, wordings = dict[int, int](), set[int](), list[set[tuple[int, int]]]()

@@ -13,12 +13,12 @@ from sklearn.linear_model import LogisticRegression
 
 from ..data.corpus import Corpus
 
-# %% ../../nbs/review/suspects.ipynb #2a90621d
+# %% ../../nbs/review/suspects.ipynb #9f6953dd
 FEW = 10
 
 
 def in_context(logits: NDArray, corpus: Corpus) -> NDArray[np.float32]:
-    "The logits [sentences, labels] of each label being right, given the labels around it."
+    "Adjust the out-of-fold `logits` [sentences, labels] for the other labels of each sentence and of its case."
     given, own = sparse.csc_array(corpus.targets, dtype=np.float64), corpus.targets.sum(1)
     doc, weighed = np.unique(corpus.docs, return_inverse=True)[1], logits.astype(np.float32)
     case_has_any = np.bincount(doc, own)[doc] > own
@@ -31,14 +31,14 @@ def in_context(logits: NDArray, corpus: Corpus) -> NDArray[np.float32]:
         weighed[:, k] = LogisticRegression(max_iter=500).fit(features, column).decision_function(features)
     return weighed
 
-# %% ../../nbs/review/suspects.ipynb #b4c7aac8
+# %% ../../nbs/review/suspects.ipynb #ea153c12
 def suspicion(logits: NDArray, targets: NDArray[np.bool_]) -> NDArray[np.float64]:
-    "For each sentence, how surprising its labels are."
+    "Return each sentence's suspicion, from `logits` and the given `targets`, both [sentences, labels]."
     wrong, missing = np.where(targets, -logits, -np.inf).max(1), np.where(targets, -np.inf, logits).max(1)
     return np.logaddexp(0, wrong) + np.logaddexp(0, missing)
 
 
 def rank_suspects(logits: NDArray, targets: NDArray[np.bool_]) -> NDArray[np.int64]:
-    "The sentences whose labels are not the likeliest ones, the most suspect first."
+    "Return the rows whose `targets` disagree with the sign of some logit, in order of falling suspicion."
     rows = np.flatnonzero(((logits >= 0) != targets).any(1))
     return rows[np.argsort(-suspicion(logits[rows], targets[rows]), kind="stable")]

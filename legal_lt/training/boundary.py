@@ -14,9 +14,9 @@ from ..metrics.scores import buckets
 from ..recipes.settings import Weighting
 from .losses import cross_entropy
 
-# %% ../../nbs/training/boundary.ipynb #afa8829e
+# %% ../../nbs/training/boundary.ipynb #3b02ba9b
 def tail_labels(targets: NDArray[np.bool_]) -> NDArray[np.int64]:
-    "The columns of the rarest fifth of the labels that occur."
+    "Return the columns of `targets` that hold the rarest fifth of the labels, among those that occur."
     present = np.flatnonzero(targets.any(0))
     return present[buckets(targets.sum(0)[present]) == "tail"]
 

@@ -31,7 +31,7 @@ from .processes import add_up, from_first, own_share, process_count, rank
 from .progress import Display, Meter, Position, display
 from .weighting import WEIGHTINGS
 
-# %% ../../nbs/training/loop.ipynb #abb4feef
+# %% ../../nbs/training/loop.ipynb #0c732db7
 @dataclass
 class Run:
     """What all the stages of one training run share. A `StageRun` trains it.
@@ -49,7 +49,7 @@ class Run:
     at: Position
 
     def rng(self, *place: int) -> np.random.Generator:
-        "The generator for one place in this stage. It seeds dropout too."
+        "Return a random generator for one `place` in the current stage and epoch, and seed torch's dropout from it."
         rng = np.random.default_rng([self.recipe.seed, self.at.stage, self.at.epoch, *place])
         device = self.classifier.device
         generator = torch.default_generator if device.type == "cpu" else torch.get_device_module(device)
@@ -71,7 +71,7 @@ def dev_scores(classifier: Classifier, dev: Examples) -> dict[str, float]:
         "avg_f1": float(avg_f1(counts)),
     }
 
-# %% ../../nbs/training/loop.ipynb #f0b47d35
+# %% ../../nbs/training/loop.ipynb #27e5be87
 DIVERGED = 20
 
 
@@ -88,12 +88,12 @@ class StageRun:
         optimizer = make_optimizer(model, self.stage)
         self.trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
         if run.at.stage:
-            run.accelerator.free_memory()  # else it keeps earlier optimisers, and unscales fp16 gradients once for each
+            run.accelerator.free_memory()  # or it keeps old optimisers, and unscales fp16 gradients once for each
         self.optimizer = run.accelerator.prepare(optimizer)
         targets = torch.from_numpy(run.train.targets).to(model.head.bias)
         self.loss = LOSSES[self.stage.loss.name](self.stage.loss, targets)
         guessed = float(self.loss(torch.zeros_like(targets), targets).sum(1).mean())
-        self.chance = max(guessed, math.log(2) * targets.shape[1])  # ASL all but forgives a guess
+        self.chance = max(guessed, math.log(2) * targets.shape[1])  # ASL's loss for a guess is tiny
         self.weighting = WEIGHTINGS[self.stage.weighting.name](self.stage.weighting, model, run.train)
         self.meter = Meter(torch.from_numpy(buckets(run.train.targets.sum(0)) == "tail").to(model.device))
         self.best: list[Tensor] = []
@@ -101,6 +101,7 @@ class StageRun:
         self.parts = parts | ({"scaler": run.accelerator.scaler} if run.accelerator.scaler else {})
 
     def step(self, rows: Rows, lr: float) -> None:
+        "Take one optimiser step on the sentences at `rows`, with the learning rate `lr`."
         run, model = self.run, self.run.classifier
         rng, total = run.rng(1, run.at.batch), torch.zeros((), device=model.device)
         own, own_weight = own_share(rows)
@@ -120,6 +121,7 @@ class StageRun:
         self.optimizer.zero_grad()
 
     def epoch(self) -> None:
+        "Train for one epoch, or for the rest of one that was interrupted."
         run, stage, at = self.run, self.stage, self.run.at
         if at.batch == 0:
             self.weighting.begin_epoch(at.epoch, run.rng(2))
@@ -139,6 +141,7 @@ class StageRun:
             run.checkpoint.offer(self.state)
 
     def trace(self) -> None:
+        "Add the last quarter of an epoch to the history. Raises `UserError` if the loss has diverged."
         at, means = self.run.at, self.meter.take()
         if not means["loss"] < DIVERGED * self.chance:  # true of NaN too
             precision = ", or --set precision=fp32" if self.run.recipe.precision == "fp16" else ""
@@ -151,6 +154,7 @@ class StageRun:
         at.history["trace"].append(place | means | {"label_weights": self.weighting.label_weights()})
 
     def validate(self) -> None:
+        "End the epoch: score the dev part, add it to the history, and keep the weights if they are the best so far."
         run, stage, at = self.run, self.stage, self.run.at
         loss = float(np.mean([point["loss"] for point in at.history["trace"][-min(4, at.batch) :]]))
         at.epoch, at.batch = at.epoch + 1, 0
@@ -174,30 +178,33 @@ class StageRun:
         run.shown.say(message)
 
     def finish(self) -> None:
+        "Train until the last epoch or early stopping, restore the best weights, and move the run to the next stage."
         at = self.run.at
         while at.epoch < self.stage.epochs and at.stale < self.stage.patience:
             self.epoch()
             self.validate()
         with torch.no_grad():
-            for parameter, best in zip(self.trained, self.best, strict=False):  # no best: the last stays
+            for parameter, best in zip(self.trained, self.best, strict=False):  # without a best, the last stay
                 parameter.copy_(best)
         self.run.at = Position(
             at.stage + 1, earlier_steps=at.earlier_steps + at.step, seconds=at.seconds, history=at.history
         )
 
     def state(self) -> dict[str, Any]:
+        "Return everything that a checkpoint needs in order to resume this stage."
         parts = {name: part.state_dict() for name, part in self.parts.items()}
         return parts | {"at": asdict(self.run.at), "classifier": self.run.classifier.own_state(), "best": self.best}
 
     def restore(self, state: dict[str, Any]) -> None:
+        "Resume from what `state` returned."
         self.run.classifier.load_own_state(state["classifier"])
         self.best = state["best"]
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
 
-# %% ../../nbs/training/loop.ipynb #97cfb87f
+# %% ../../nbs/training/loop.ipynb #87431da8
 def check_parts(recipe: Recipe) -> None:
-    "Refuse an unknown loss or weighting now, not when its stage begins."
+    "Raise `UserError` if any stage of `recipe` names an unknown loss or weighting, before training begins."
     for stage in recipe.stages:
         for kind, name, known in (("loss", stage.loss.name, LOSSES), ("weighting", stage.weighting.name, WEIGHTINGS)):
             if name not in known:
@@ -207,8 +214,12 @@ def check_parts(recipe: Recipe) -> None:
 def fit(
     classifier: Classifier, recipe: Recipe, train: Examples, dev: Examples | None, checkpoint: Checkpoint | None = None
 ) -> Position:
-    "Train `classifier` through the stages of `recipe`, in place. Returns the history and the seconds spent in steps."
-    AcceleratorState._reset_state(True)  # precision is set once for each process, unless reset, as the Trainer does
+    """Train `classifier` in place through the stages of `recipe`, resuming from `checkpoint` if it holds a state.
+
+    `train` and `dev` are the examples. Returns the final `Position`, which holds the history and the seconds spent in
+    training steps.
+    """
+    AcceleratorState._reset_state(True)  # accelerate fixes its precision once a process, unless it is reset
     precision = recipe.precision if recipe.precision in ("bf16", "fp16") else "no"
     accelerator = Accelerator(mixed_precision=precision, cpu=classifier.device.type == "cpu")
     accelerator.prepare_model(classifier, device_placement=False, evaluation_mode=True)  # autocast, and no wrapper

@@ -16,23 +16,28 @@ from torch import Tensor
 
 from .batches import Rows
 
-# %% ../../nbs/training/processes.ipynb #7d1164ff
+# %% ../../nbs/training/processes.ipynb #ce1f2aa8
 def join() -> None:
-    "Meet the other processes, if a launcher started any, and take this one's GPU."
+    "Join the process group, if a launcher started several processes, and select this process's GPU."
     PartialState(cpu=not torch.cuda.is_available())
 
 
 def process_count() -> int:
+    "Return the number of processes that are training together."
     return dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
 
 
 def rank() -> int:
-    "This process's number. The first is 0."
+    "Return this process's number, counted from 0."
     return dist.get_rank() if process_count() > 1 else 0
 
 
 def own_share(rows: Rows) -> tuple[Rows, float]:
-    "This process's part of a batch, and its weight. One that is left out repeats a row at weight 0, to keep in step."
+    """Return this process's share of the batch `rows`, and the weight of its loss.
+
+    If there are fewer rows than processes, a process without one repeats a row at weight 0, so that it still takes part
+    in summing the gradients.
+    """
     own = rows[rank() :: process_count()]
     return (own, 1.0) if len(own) else (rows[:1], 0.0)
 
@@ -45,7 +50,10 @@ def add_up(tensors: Sequence[Tensor]) -> None:
 
 
 def from_first[Value](value: Value) -> Value:
-    "The first process's `value`. Whatever decides the course of a run goes through this, since machines round apart."
+    """Return the first process's `value` in every process.
+
+    Anything that decides the course of a run must go through this, because machines may round differently.
+    """
     if process_count() == 1:
         return value
     box = [send_to_device(value, "cpu")]

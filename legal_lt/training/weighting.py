@@ -20,9 +20,9 @@ from .boundary import choose_meta_set
 from .hypergradient import HYPERGRADIENTS, Step
 from .processes import add_up, from_first
 
-# %% ../../nbs/training/weighting.ipynb #3b60151e
+# %% ../../nbs/training/weighting.ipynb #2d4661ad
 class Unweighted(nn.Module):
-    "Every term counts once."
+    "The weighting that gives every loss term the weight 1. It is the base class of the others."
 
     def __init__(self, settings: Weighting, classifier: Classifier, examples: Examples) -> None:
         super().__init__()
@@ -31,27 +31,27 @@ class Unweighted(nn.Module):
         "Called before an epoch's first step, and not again if the epoch is resumed."
 
     def allowed(self, rows: Rows) -> Rows:
-        "Those of an epoch's `rows` that may be trained on."
+        "Return those of an epoch's `rows` that may be trained on."
         return rows
 
     def forward(self, step: Step, rng: np.random.Generator, number: int | None) -> Tensor | float:
-        "Factors for the losses [batch, labels]. `number` counts steps, and is None on a step's further passes."
+        "Return factors for the losses [batch, labels]. `number` is the step's number, or None after its first pass."
         return 1.0
 
     def label_weights(self) -> list[float]:
-        "For the history."
+        "Return the current weight of each label for the history, or [] if there are none."
         return []
 
-# %% ../../nbs/training/weighting.ipynb #3dd82071
+# %% ../../nbs/training/weighting.ipynb #52567e29
 class MetaWeighting(Unweighted):
-    "A meta-set, and hypergradients against it."
+    "The base class of learnt weightings. It chooses a meta-set, and computes hypergradients against it."
 
     meta_set: Tensor
 
     def __init__(self, settings: Weighting, classifier: Classifier, examples: Examples) -> None:
         super().__init__(settings, classifier, examples)
         self.settings, self.examples = settings, examples
-        self.predict = lambda: predict_logits(classifier, examples.windows)  # not a submodule: it is saved apart
+        self.predict = lambda: predict_logits(classifier, examples.windows)  # a closure, so that it is not a submodule
         self.register_buffer("meta_set", torch.zeros(len(examples), dtype=torch.bool))
 
     def begin_epoch(self, epoch: int, rng: np.random.Generator) -> None:
@@ -59,27 +59,32 @@ class MetaWeighting(Unweighted):
             self.choose(rng)
 
     def choose(self, rng: np.random.Generator) -> None:
+        "Choose the meta-set, from the model's current predictions."
         targets = self.examples.targets
         needs_model = set(self.settings.scores) - {"tail"}
         logits = self.predict() if needs_model else np.zeros(targets.shape, np.float32)
         self.meta_set = from_first(torch.from_numpy(choose_meta_set(logits, targets, self.settings, rng)))
 
     def hypergradient(self, step: Step, weights: Tensor, rng: np.random.Generator) -> Tensor:
+        "Return the hypergradient [batch, labels] at `weights`, against a random batch from the meta-set."
         members = np.flatnonzero(self.meta_set.cpu().numpy())
         rows = length_batches(members, self.examples.lengths, self.settings.meta_batch_size, rng)[0]
         meta = self.examples.batch(rows, step.classifier)
         return HYPERGRADIENTS[self.settings.hypergradient](step, meta, weights).nan_to_num(0, 0, 0)  # fp16 may overflow
 
-# %% ../../nbs/training/weighting.ipynb #caa5d78f
+# %% ../../nbs/training/weighting.ipynb #c52eefe2
 def bounded_weights(free: Tensor, bounds: tuple[float, float]) -> Tensor:
-    "Equation 12. The gradient passes through the clip, so that a weight at its bound can leave it again."
+    """Turn the `free` numbers into weights that average one and lie within `bounds` (Equation 12).
+
+    The gradient passes through the clip, so that a weight at its bound can leave it again.
+    """
     positive = nn.functional.softplus(free)
     weights = positive / (positive.mean() + 1e-8)
     return weights + (weights.clamp(*bounds) - weights).detach()
 
-# %% ../../nbs/training/weighting.ipynb #ccb78cd2
+# %% ../../nbs/training/weighting.ipynb #f1babaff
 class LabelWeights(MetaWeighting):
-    "One weight for each label."
+    "BML-Trans's weighting, which learns one weight for each label."
 
     def __init__(self, settings: Weighting, classifier: Classifier, examples: Examples) -> None:
         super().__init__(settings, classifier, examples)
@@ -97,6 +102,7 @@ class LabelWeights(MetaWeighting):
         return self.of_cells(step.batch.targets).detach()
 
     def of_cells(self, targets: Tensor) -> Tensor:
+        "Return the weight of each loss term, in the shape of `targets`."
         return self.weights().expand_as(targets)
 
     def weights(self) -> Tensor:
@@ -111,9 +117,12 @@ class LabelWeights(MetaWeighting):
     def set_extra_state(self, state: dict[str, Any]) -> None:
         self.optimizer.load_state_dict(state)
 
-# %% ../../nbs/training/weighting.ipynb #2a76bf3e
+# %% ../../nbs/training/weighting.ipynb #6d76b6ee
 class SignedWeights(LabelWeights):
-    "A weight for each label's positives and its inverse for the negatives, judged on unseen sentences."
+    """Learns a weight for each label's positives, and gives its negatives the inverse.
+
+    The meta-set is chosen again for each epoch, and is not trained on during that epoch.
+    """
 
     def begin_epoch(self, epoch: int, rng: np.random.Generator) -> None:
         self.choose(rng)
@@ -129,9 +138,9 @@ class SignedWeights(LabelWeights):
         self.free.data.clamp_(*np.log(self.settings.bounds))
         return self.free.exp()
 
-# %% ../../nbs/training/weighting.ipynb #24763ccc
+# %% ../../nbs/training/weighting.ipynb #9cbc79c9
 class SampleWeights(MetaWeighting):
-    "One weight for each sentence in a pass, averaging one."
+    "Ren et al.'s weighting, which gives each sentence of a pass a weight. The weights average one."
 
     def forward(self, step: Step, rng: np.random.Generator, number: int | None) -> Tensor:
         benefit = -self.hypergradient(step, torch.zeros_like(step.batch.targets), rng).sum(1, keepdim=True)

@@ -236,7 +236,7 @@ def test_stopping_early_and_leaving_a_label_out():
         (SHEET.assign(**{COMMON: SHEET[COMMON][:50]}), "row 51.* empty in 50 of 100"),
         (SHEET.replace({COMMON: {0: None}}), "not taken for 0"),
         *((SHEET.assign(**{COMMON: word}), "is not clear") for word in ("ok", "对", "x", "?", 2, "n/a")),
-        (SHEET[SHEET[COMMON] == 1], "no random sample"),
+        (SHEET[SHEET[COMMON] == 1], "not a random sample"),
         (pd.concat([SHEET, SHEET[:1]]), "twice"),
         (SHEET.assign(doc=sorted(SHEET["doc"])), "only some columns sorted"),
         (filled(*invented(500)), "another table"),
@@ -251,6 +251,12 @@ def test_stopping_early_and_leaving_a_label_out():
 def test_a_bad_sheet_gives_a_message_and_no_rate(sheet, message):
     with pytest.raises(UserError, match=message):
         estimate(TABLE, sheet)
+
+
+def test_no_chart_is_left_behind_when_the_table_cannot_be_written(tmp_path):
+    with pytest.raises(UserError, match="End the name in"):
+        estimate(TABLE, SHEET, out=tmp_path / "rates.pdf", chart=tmp_path / "rates.png")
+    assert not list(tmp_path.iterdir())
 
 
 def test_other_mistakes_are_named():

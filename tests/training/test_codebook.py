@@ -142,7 +142,7 @@ def test_a_label_that_is_stated_with_a_negation_is_not_denied():
         ([["id", "name", "examples"]], {}, "empty"),
         ([["id", "name"], ["A", "赌博"], ["B", "赌博"]], {}, "'赌博' is listed twice"),
         ([["name"], ["Gambling"], ["gambling"]], {}, "'gambling' twice"),
-        ([["id", "name"], ["A", "赌博"]], {}, "One label alone"),
+        ([["id", "name"], ["A", "赌博"]], {}, "A single label has no negative"),
         ([["id", "name"], ["DV1", "赌博"]], {"start": "divorce"}, "Give yours another id"),
         ([["name"], ["婚后有子女"]], {"start": "divorce"}, "has every label in the codebook"),
         ([["name"], ["赌博"]], {"epochs": 3}, "Drop --epochs"),

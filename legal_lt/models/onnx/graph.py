@@ -16,7 +16,7 @@ from onnx.helper import make_node
 
 from ..classifier import Classifier
 
-# %% ../../../nbs/models/onnx/graph.ipynb #77136ebf
+# %% ../../../nbs/models/onnx/graph.ipynb #19a129d6
 def _exported(classifier: Classifier) -> torch.onnx.ONNXProgram:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns that torchvision is not installed
     try:
@@ -40,7 +40,10 @@ def _exported(classifier: Classifier) -> torch.onnx.ONNXProgram:
 
 
 def trace(classifier: Classifier) -> ModelProto:
-    "The network's graph. Each initialiser has the name, type and shape of one of its tensors, and no data."
+    """Trace `classifier` into an ONNX graph without weights.
+
+    Each initialiser has the name, type and shape of one of the classifier's tensors, but no data.
+    """
     program = _exported(classifier)
     graph = program.model.graph
     del graph.outputs[1:]
@@ -50,12 +53,12 @@ def trace(classifier: Classifier) -> ModelProto:
     program.optimize()
     parts: list[Any] = [graph, *graph.all_nodes(), *graph.inputs, *graph.outputs]
     for part in parts:
-        part.metadata_props.clear()  # stack traces, with this machine's paths
+        part.metadata_props.clear()  # it holds stack traces, with local paths
     return _with_empty_weights(program.model_proto)
 
 
 def _with_empty_weights(model: ModelProto) -> ModelProto:
-    "`model` with its weights as empty initialisers, and its constants as nodes."
+    "Turn the weight inputs of `model` into empty initialisers, and its constants into nodes, and return it."
     graph = model.graph
     nodes = [*(make_node("Constant", [], [tensor.name], value=tensor) for tensor in graph.initializer), *graph.node]
     del graph.node[:], graph.initializer[:], graph.value_info[:]
@@ -68,9 +71,12 @@ def _with_empty_weights(model: ModelProto) -> ModelProto:
     del graph.input[2:]
     return model
 
-# %% ../../../nbs/models/onnx/graph.ipynb #a94381e3
+# %% ../../../nbs/models/onnx/graph.ipynb #9b132d1f
 def pointing_into(model: ModelProto, weights: bytes, file: str) -> bytes:
-    "The bytes of `model`, whose initialisers are in a safetensors `file` that holds `weights`."
+    """Serialise `model`, with its initialisers referring to their data in a safetensors file.
+
+    `file` is that file's name, and `weights` its content.
+    """
     start = 8 + int.from_bytes(weights[:8], "little")  # a length, a JSON header of that length, and the data
     header = json.loads(weights[8:start])
     for tensor in model.graph.initializer:

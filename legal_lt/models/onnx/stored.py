@@ -18,7 +18,7 @@ from ..light import Light
 from .graph import trace
 from ...recipes.settings import Model
 
-# %% ../../../nbs/models/onnx/stored.ipynb #4ce7b874
+# %% ../../../nbs/models/onnx/stored.ipynb #a60bf981
 GRAPHS = ASSETS / "graphs"
 STORED = (Model(head="deep"), Model(head="mean"), Model(head="mean", adapter=True))
 
@@ -33,12 +33,12 @@ def _untrained(settings: Model, tokens: int, labels: int) -> Classifier:
 
 
 def store_graphs() -> None:
-    "Trace each network of `STORED` into the package."
+    "Trace each network in `STORED`, and write its graph into the package's assets."
     for settings in STORED:
         classifier = _untrained(settings, tokens=50, labels=5)
         _file(classifier).write_bytes(trace(classifier).SerializeToString())
 
-# %% ../../../nbs/models/onnx/stored.ipynb #61188b00
+# %% ../../../nbs/models/onnx/stored.ipynb #72fc87f0
 def _is_stored(classifier: Classifier) -> bool:
     head = type(classifier.head)
     is_built_in = HEADS.get(classifier.settings.head) is head and head.__module__ == Head.__module__
@@ -46,7 +46,7 @@ def _is_stored(classifier: Classifier) -> bool:
 
 
 def graph_of(classifier: Classifier) -> onnx.ModelProto:
-    "What `trace` gives for `classifier`, taken from the package if it is there."
+    "Return the graph of `classifier`, as `trace` would, using a stored graph if there is one."
     if not _is_stored(classifier):
         return trace(classifier)
     model, tensors = onnx.load_from_string(_file(classifier).read_bytes()), classifier.own_state()

@@ -27,7 +27,7 @@ from ...tagging.output.workbook import workbook
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../../nbs/review/rates/audit.ipynb #6e54184c
+# %% ../../../nbs/review/rates/audit.ipynb #b17e536f
 STAMP = "audit_stamp"
 STAMP_PARTS = re.compile(r"seed (?P<seed>-?\d+), size (?P<size>\d+), draw (?P<draw>\d+), table (?P<table>\w+-\w+)")
 
@@ -37,32 +37,32 @@ def _digest(parts: Iterable[str]) -> str:
 
 
 def draw_order(table: CaseTable, seed: int) -> list[int]:
-    "The table's rows in the order in which they are drawn."
+    "Return the table's row numbers in the order in which they are drawn for this `seed`."
     return [table.rows[key] for key in sorted(table.rows, key=lambda key: _digest([f"{seed} {key}"]))]
 
 
 def digests(table: CaseTable) -> tuple[str, str]:
-    "Short digests of the table's ids and of its answers, whatever the order of its rows and columns."
+    "Return short hashes of the table's ids and of the tagger's answers. Row and column order do not affect them."
     rows = [row for _, row in sorted(table.rows.items())]
     answers = (np.packbits(column.flagged[rows]).tobytes().hex() for column in table.labels if column.flagged.any())
     return _digest(table.rows)[:8], _digest(answers)[:8]
 
-# %% ../../../nbs/review/rates/audit.ipynb #270d5dcc
+# %% ../../../nbs/review/rates/audit.ipynb #8b2439d2
 @dataclass(frozen=True, repr=False)
 class Audit:
-    "The sheet to check: one row a case, and one empty column for each label."
+    "The sheet that a person checks, with a row for each sampled case and an empty column for each label."
 
     header: Row
     rows: list[Row]
-    headings: list[str]  # of the columns to fill in
+    headings: list[str]  # the headings of the columns to fill in
     cases: int  # how many cases it was drawn from
-    left_out: int  # how many rows of the table count for none of its labels
+    left_out: int  # how many rows of the case table count for none of the chosen labels
 
     def __repr__(self) -> str:
         return f"Audit({len(self.rows):,} of {self.cases:,} cases, {len(self.headings)} labels)"
 
     def to_frame(self) -> pd.DataFrame:
-        "The sheet, which `estimate` also takes in this form."
+        "Return the sheet as a DataFrame, which `estimate` accepts once it is filled in."
         import pandas as pd
 
         return pd.DataFrame(self.rows, columns=self.header)

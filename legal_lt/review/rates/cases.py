@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['UNCOUNTED', 'Sheet', 'read_sheet', 'LabelColumn', 'CaseTable', 'read_cases']
 
-# %% ../../../nbs/review/rates/cases.ipynb #46105aca
+# %% ../../../nbs/review/rates/cases.ipynb #8320edaa
 import os
 import re
 from collections import Counter
@@ -18,27 +18,27 @@ from numpy.typing import NDArray
 
 from ...data.corpus import Label, LabelIndex, folded
 from ...data.errors import UserError
-from ...data.files import ASSETS, open_input
+from ...data.files import ASSETS
 from ...data.heading import DOMAINS
 from ...data.tables.delimited import Expected, cell_text
 from ...data.tables.label_files import read_labels
-from ...data.tables.records import read_object, read_records
+from ...data.tables.records import read_source
 from ...tagging.batch import label_domain
 from ...tagging.cases.standings import COUNTED, STANDINGS
 from ...tagging.cases.table import NOT_SOUGHT
 from ...tagging.output.rows import label_heading
 
-# %% ../../../nbs/review/rates/cases.ipynb #a40d779f
+# %% ../../../nbs/review/rates/cases.ipynb #80b1a24b
 @dataclass(frozen=True)
 class Sheet:
     "A table's cells as text, by column."
 
     name: str
-    places: list[str]  # of each row, for messages
+    places: list[str]  # the file and line of each row, for messages
     columns: dict[str, list[str]]
 
     def column(self, heading: str) -> list[str]:
-        "The cells under `heading`, which are all empty if there is no such column."
+        "Return the cells under `heading`, or empty cells if there is no such column."
         return self.columns.get(heading) or [""] * len(self.places)
 
     @cached_property
@@ -48,13 +48,9 @@ class Sheet:
 
 
 def read_sheet(source: Any, title: str) -> Sheet:
-    "Read a file or a DataFrame that has the column `doc`. Of a workbook, the sheet `title` is read if it has one."
-    if isinstance(source, str | os.PathLike):
-        name, expected = os.fspath(source), Expected(frozenset({"doc"}), frozenset({"doc"}), sheet=title)
-        with open_input(name) as file:
-            records = list(read_records(file, name, expected))
-    else:
-        records = list(read_object(source, name := f"The {title.lower()} table"))
+    "Read a file or a DataFrame that has the column `doc`. In a workbook, the sheet `title` is preferred."
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else f"The {title.lower()} table"
+    records = list(read_source(source, Expected(frozenset({"doc"}), frozenset({"doc"}), sheet=title), name))
     if not records:
         raise UserError(f"{name} has no rows.")
     columns = {
@@ -65,7 +61,7 @@ def read_sheet(source: Any, title: str) -> Sheet:
         raise UserError(f"{name} has no column 'doc', which names each case. Keep it as `legal-lt tag` wrote it.")
     return Sheet(name, [record.place for record in records], columns)
 
-# %% ../../../nbs/review/rates/cases.ipynb #28e44acd
+# %% ../../../nbs/review/rates/cases.ipynb #e6fc08d1
 UNCOUNTED = tuple(standing for standing in STANDINGS if standing not in COUNTED)
 _CELLS = {*STANDINGS, NOT_SOUGHT, ""}
 
@@ -74,7 +70,7 @@ def _label_headings(sheet: Sheet) -> list[str]:
     def is_label(heading: str, cells: set[str]) -> bool:
         if f"evidence ({heading})" in sheet.columns or f"score ({heading})" in sheet.columns:
             return True
-        return cells <= _CELLS and bool(cells - {"", NOT_SOUGHT}) and not heading.endswith((" (input)", ")"))
+        return cells <= _CELLS and bool(cells - {"", NOT_SOUGHT}) and not heading.endswith(")")
 
     return [heading for heading, cells in sheet.columns.items() if is_label(heading, set(cells))]
 
@@ -89,9 +85,9 @@ def _labels(headings: list[str]) -> list[Label]:
 
     return [Label(*both) if has_id(*both) else Label(heading) for heading, both in zip(headings, parts, strict=True)]
 
-# %% ../../../nbs/review/rates/cases.ipynb #217ac2f0
+# %% ../../../nbs/review/rates/cases.ipynb #c0faa9cf
 def _screened(sheet: Sheet) -> list[str]:
-    "Why each row counts for no label, or an empty string."
+    "Return, for each row, why it is left out for every label (withheld or duplicate), or an empty string."
     reasons, seen, uses = [], set[tuple[str, ...]](), Counter(sheet.keys)
     rows = zip(sheet.keys, sheet.column("kind"), sheet.column("duplicate_of"), strict=True)
     for row, (key, kind, original) in enumerate(rows):
@@ -108,25 +104,26 @@ def _screened(sheet: Sheet) -> list[str]:
 
 
 def _other_domain(sheet: Sheet, domain: str) -> NDArray[np.bool_]:
-    if "domain" not in sheet.columns or not set(sheet.columns["domain"]) <= {*DOMAINS, ""}:  # or it is the user's own
+    # A column `domain` with other values is the user's own.
+    if "domain" not in sheet.columns or not set(sheet.columns["domain"]) <= {*DOMAINS, ""}:
         return np.zeros(len(sheet.places), bool)
     rows = zip(sheet.columns["domain"], sheet.column("cause"), sheet.column("branch"), strict=True)
     return np.array(
         [own != domain and bool(own or cause or branch not in ("", "civil")) for own, cause, branch in rows]
     )
 
-# %% ../../../nbs/review/rates/cases.ipynb #89ce9ab3
+# %% ../../../nbs/review/rates/cases.ipynb #9f9f6f8b
 @dataclass(frozen=True)
 class LabelColumn:
-    "One label of a case table. Each array has one place for each row."
+    "One label's column of a case table. Each array has one element for each row of the table."
 
     label: Label
     heading: str
-    domain: str  # of a bundled label, or of those that it was added to; otherwise empty
+    domain: str  # the domain of the bundled tagger that it belongs to or was added to, if any
     weak: bool
-    flagged: NDArray[np.bool_]  # ruled or found
-    left_out: dict[str, NDArray[np.bool_]]  # by the reason; a case has at most one
-    corrected: NDArray[np.bool_]  # a person may have changed the cell
+    flagged: NDArray[np.bool_]  # whether the standing is ruled or found
+    left_out: dict[str, NDArray[np.bool_]]  # a mask for each reason; a case has at most one reason
+    corrected: NDArray[np.bool_]  # whether a person may have changed the cell
 
     @cached_property
     def counts(self) -> NDArray[np.bool_]:
@@ -143,7 +140,10 @@ class CaseTable:
 
     @cached_property
     def rows(self) -> dict[str, int]:
-        "The row of each key. Of the rows that share one, those that count come first, and the others get a number."
+        """Map a unique key to each row number.
+
+        The key is the row's id. Where rows share an id, one that counts keeps it and the others get a number appended.
+        """
         sheet, screened, rows = self.sheet, _screened(self.sheet), dict[str, int]()
         telling = [
             cells for name, cells in sorted(sheet.columns.items()) if name == "kind" or name.startswith("evidence (")
@@ -157,18 +157,18 @@ class CaseTable:
 
     @cached_property
     def shared_keys(self) -> set[str]:
-        "The keys that several different cases have, as a judgment and an order with one case number do."
+        "The ids that several different cases share, as a judgment and an order with one case number do."
         uses = Counter(key for key, reason in zip(self.sheet.keys, _screened(self.sheet), strict=True) if not reason)
         return {key for key, count in uses.items() if count > 1}
 
     def find(self, name: str) -> LabelColumn | None:
-        "The label that has this heading, id or name."
+        "Return the label whose heading, id or name is `name`, or None."
         index = LabelIndex([Label(each.heading, each.label.id, each.label.name) for each in self.labels])
         return None if (place := index.get(name)) is None else self.labels[place]
 
 
 def _corrected(sheet: Sheet, labels: list[Label]) -> NDArray[np.bool_]:
-    "[labels, cases]. A cell of `corrected` that names no label is taken to mean all of them."
+    "Return a mask [labels, cases] of corrected cells. A `corrected` cell that names no label marks all of them."
     cells, marks = sheet.column("corrected"), np.zeros((len(labels), len(sheet.places)), bool)
     for row, cell in enumerate(cells):
         if cell not in ("", "0"):
@@ -192,7 +192,7 @@ def read_cases(source: Any) -> CaseTable:
         cells = [cell.lower() for cell in sheet.columns[heading]]
         if wrong := [row for row, cell in enumerate(cells) if cell not in _CELLS]:
             raise UserError(
-                f"{sheet.places[wrong[0]]}: {cells[wrong[0]]!r} under {heading!r} is no standing. "
+                f"{sheet.places[wrong[0]]}: {cells[wrong[0]]!r} under {heading!r} is not a standing. "
                 f"Write {', '.join(STANDINGS)} or {NOT_SOUGHT}, or leave the cell empty."
             )
         standings, rest, domain = np.array(cells), screened == "", bundled.get(heading, shared)

@@ -19,7 +19,7 @@ from .audit import STAMP, STAMP_PARTS, digests, draw_order
 from .cases import UNCOUNTED, CaseTable, LabelColumn, Sheet, read_sheet
 from ...tagging.cases.standings import COUNTED
 
-# %% ../../../nbs/review/rates/checks.ipynb #1802f77a
+# %% ../../../nbs/review/rates/checks.ipynb #cab338cd
 _YES = ("1", "1.0", "yes", "y", "true", "是", "有", "√", "✓", "✔")
 _NO = ("0", "0.0", "no", "n", "false", "否", "无", "無", "没有", "沒有", "不是", "×", "✗", "✘")
 _ANSWERS = dict.fromkeys(_YES + COUNTED, True) | dict.fromkeys(_NO + UNCOUNTED, False)
@@ -27,12 +27,12 @@ _DRAW = "Draw one with: legal-lt audit CASES --size 100 --out audit.xlsx"
 
 
 class Checked(NamedTuple):
-    "What was found of one label."
+    "The checker's answers for one label."
 
     column: LabelColumn
-    rows: NDArray[np.intp]  # of the case table; only cases that count for the label
-    present: NDArray[np.bool_]
-    changed: bool  # the table's answers may have been changed after the sample was known
+    rows: NDArray[np.intp]  # the checked rows of the case table that count for the label
+    present: NDArray[np.bool_]  # whether the checker found the element in each of those rows
+    changed: bool  # whether the table may have been changed after the sample was drawn
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Checks:
 
 
 def _answers(sheet: Sheet, heading: str, lines: list[int]) -> NDArray[np.bool_] | None:
-    "The answers in these lines of the sheet, or None if there is not one."
+    "Return the answers under `heading` in these `lines` of the sheet, or None if all of them are empty."
     cells = [folded(sheet.columns[heading][line]).strip("'.。\ufe0f") for line in lines]
     empty = [line for line, cell in zip(lines, cells, strict=True) if not cell]
     if len(empty) == len(lines):
@@ -63,7 +63,7 @@ def _answers(sheet: Sheet, heading: str, lines: list[int]) -> NDArray[np.bool_] 
         )
     return np.array([_ANSWERS[cell] for cell in cells])
 
-# %% ../../../nbs/review/rates/checks.ipynb #de064876
+# %% ../../../nbs/review/rates/checks.ipynb #3cc2ed73
 class _Draw(NamedTuple):
     seed: int
     size: int
@@ -97,9 +97,9 @@ def _draw(sheet: Sheet, table: CaseTable) -> _Draw:
 
 
 def _rows(sheet: Sheet, table: CaseTable) -> list[int]:
-    "The table's row for each line of a sheet that `audit` did not draw."
+    "Return the case table's row for each line of a sheet that `audit` did not draw, matching them by id."
     if "decision" in map(folded, sheet.columns):
-        raise UserError(f"{sheet.name} holds corrections. A person chose those, so they are no random sample. {_DRAW}")
+        raise UserError(f"{sheet.name} holds corrections, which a person chose. That is not a random sample. {_DRAW}")
     if any(f"score ({column.heading})" in sheet.columns for column in table.labels) and any(
         set(sheet.column(column.heading)) & set(COUNTED) for column in table.labels
     ):
@@ -116,12 +116,12 @@ def _rows(sheet: Sheet, table: CaseTable) -> list[int]:
 
 
 def _verify(sheet: Sheet, table: CaseTable, column: LabelColumn, draw: _Draw) -> None:
-    "Refuse a sample from which cases are missing, or whose cases the tagger answered otherwise."
+    "Raise `UserError` if drawn cases are missing from the sheet, or the tagger's answers for them have changed."
     kept = set(draw.rows)
     if skipped := [row for row in draw.order if column.counts[row] and row not in kept]:
         raise UserError(
             f"{sheet.name} lacks {len(skipped):,} of the cases that were drawn, such as "
-            f"{table.sheet.columns['doc'][skipped[0]]!r}, so the rest is no random sample. Put them back and check "
+            f"{table.sheet.columns['doc'][skipped[0]]!r}, so the rest is not a random sample. Put them back and check "
             f"them: `audit` with --seed {draw.seed} draws them again."
         )
     for place, row, then in zip(
@@ -133,9 +133,9 @@ def _verify(sheet: Sheet, table: CaseTable, column: LabelColumn, draw: _Draw) ->
                 "sheet was drawn from. Was it edited or tagged again? Give the table that `audit` was given."
             )
 
-# %% ../../../nbs/review/rates/checks.ipynb #5f8e14d6
+# %% ../../../nbs/review/rates/checks.ipynb #3e220d55
 def _headings(sheet: Sheet, table: CaseTable) -> dict[str, LabelColumn]:
-    "The sheet's columns of answers, with their labels."
+    "Return the sheet's columns of answers, as a dictionary from heading to label."
     own = {heading: column for column in table.labels if (heading := column.heading) in sheet.columns}
     others = (heading for heading in sheet.columns if heading not in table.sheet.columns and STAMP not in sheet.columns)
     found = own | {heading: column for heading in others if (column := table.find(heading))}
@@ -152,7 +152,10 @@ def _headings(sheet: Sheet, table: CaseTable) -> dict[str, LabelColumn]:
 
 
 def read_checks(source: Any, table: CaseTable) -> Checks:
-    "Read the filled sheet from `audit`, or any table with `doc` and a 0/1 column for each checked label."
+    """Read a checked sample of `table` from `source`, and raise `UserError` if it is incomplete or does not match.
+
+    `source` is the filled sheet from `audit`, or any table with `doc` and a 0/1 column for each checked label.
+    """
     sheet = read_sheet(source, "Audit")
     draw = _draw(sheet, table) if STAMP in sheet.columns else None
     rows, first = draw.rows if draw else _rows(sheet, table), dict[int, int]()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['estimate']
 
-# %% ../../../nbs/review/rates/estimate.ipynb #4f38cd70
+# %% ../../../nbs/review/rates/estimate.ipynb #13bf36e2
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -22,20 +22,21 @@ from .cases import CaseTable, read_cases
 from .checks import Checked, Checks, read_checks
 from .intervals import Strata, corrected_rate, interval, unstratified
 from .report import Estimates, LabelRate, Rate
+from ..sheet import sheet_format
 from ...tagging.cases.table import NOT_SOUGHT
 from ...tagging.folder.manifest import BUNDLED, find_model, read_manifest
 from ...tagging.output.rows import label_heading
 
-# %% ../../../nbs/review/rates/estimate.ipynb #d1e24c8e
+# %% ../../../nbs/review/rates/estimate.ipynb #4d494876
 def _strata(checked: Checked, groups: NDArray[np.intp]) -> Strata:
-    "The counts of each group: [groups, 2]."
+    "Return the audit's counts for each group, as arrays of shape [groups, 2]."
     cells = 2 * groups + checked.column.flagged
     parts = cells[checked.column.counts], cells[checked.rows], cells[checked.rows[checked.present]]
     return Strata(*(np.bincount(part, minlength=2 * groups.max() + 2).reshape(-1, 2) for part in parts))
 
 
 def _rates(strata: Strata, sample_only: bool) -> dict[int, Rate]:
-    "The rate of each group that has a case."
+    "Return the rate of each group that has at least one case, by the group's number."
     cases, checked, used = strata.cases.sum(1), strata.checked.sum(1), unstratified(strata) if sample_only else strata
     used, found = Strata(*(counts[checked > 0] for counts in used)), {}
     figures = iter(np.transpose([corrected_rate(used), *interval(used)]).round(12).tolist())
@@ -65,7 +66,7 @@ def _label_rate(checked: Checked, names: list[str], groups: NDArray[np.intp]) ->
 
 
 def _groups(table: CaseTable, by: str | None) -> tuple[list[str], NDArray[np.intp]]:
-    "The groups' names, with numbers in their order, and each case's group."
+    "Return the distinct values of the column `by` in natural order, and each case's position among them."
     if by is None:
         return [], np.zeros(len(table.sheet.places), np.intp)
     heading = column.heading if by not in table.sheet.columns and (column := table.find(by)) else by
@@ -78,7 +79,7 @@ def _groups(table: CaseTable, by: str | None) -> tuple[list[str], NDArray[np.int
     places = {name: place for place, name in enumerate(names)}
     return names, np.array([places[cell] for cell in cells])
 
-# %% ../../../nbs/review/rates/estimate.ipynb #43ced04c
+# %% ../../../nbs/review/rates/estimate.ipynb #cb536144
 _NO_MODEL = "[name the model here]"
 
 
@@ -108,7 +109,10 @@ def _notes(table: CaseTable, checks: Checks, rates: dict[str, LabelRate]) -> Ite
     if not {"kind", "duplicate_of"} <= table.sheet.columns.keys():
         yield "The table does not mark withheld documents and duplicates, so any that it has are counted. Tag it again."
     if shared := table.shared_keys:
-        yield f"Rows that differ are counted apart, even with one doc. Such docs: {len(shared):,}, as {min(shared)!r}."
+        yield (
+            "Rows that have the same doc but differ otherwise are counted as separate cases. "
+            f"Docs with such rows: {len(shared):,}, for example {min(shared)!r}."
+        )
     lists = {
         "Not checked, so without a rate: {}.": [each.label.id for each in table.labels if each.label.id not in rates],
         "The tagger is weak at {}. The corrected rate holds, but do not report the raw rate.": [
@@ -148,6 +152,8 @@ def estimate(
     An existing file is replaced only with `overwrite`.
     Raises `UserError` for a half-filled sheet, or one from another table.
     """
+    if out:
+        sheet_format(out)  # a wrong name must be refused before the chart is written
     for path in filter(None, (out, chart)):
         refuse_input(path, cases, checked)
         final_place(path, overwrite)

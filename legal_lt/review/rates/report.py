@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-# %% ../../../nbs/review/rates/report.ipynb #0af42796
+# %% ../../../nbs/review/rates/report.ipynb #70fef774
 @dataclass(frozen=True)
 class Rate:
-    "One label's rate among some cases. Shares are fractions."
+    "One label's rate in a group of cases. `raw`, `estimate`, `low` and `high` are fractions."
 
     raw: float  # the share that the table has as ruled or found
     estimate: float | None  # None for a group with no checked case
@@ -43,16 +43,16 @@ class LabelRate(Rate):
 
     name: str
     weak: bool
-    sample_only: bool  # the table's answers changed after the draw, and were not used
+    sample_only: bool  # whether the tagger's answers were ignored, because they changed after the draw
     precision: float | None  # None if no checked case was flagged
     recall: float | None  # None if no checked case has the element
     confusion: dict[str, int]  # true_positives, false_positives and false_negatives in the audit
-    left_out: dict[str, int]  # by the reason
+    left_out: dict[str, int]  # how many cases were left out, by reason
     groups: dict[str, Rate]  # by the value in the column `by`
 
 
 def percent(share: float | None) -> str:
-    "A share with one decimal, or a dash for None."
+    "Format `share` as a percentage with one decimal, or None as a dash."
     return "–" if share is None else f"{share:.1%}"
 
 
@@ -65,7 +65,7 @@ _LEFT_OUT = {
 MAX_CHART_ROWS = 200
 CHART_SUFFIXES = (".png", ".svg", ".pdf")
 
-# %% ../../../nbs/review/rates/report.ipynb #8fd1ae16
+# %% ../../../nbs/review/rates/report.ipynb #eda2b979
 @dataclass(frozen=True, repr=False)
 class Estimates:
     "What `estimate` returns. `labels` holds each checked label's rate, by id."
@@ -75,7 +75,7 @@ class Estimates:
     checked: int  # cases that count for a label, and were checked
     by: str | None
     seed: int | None  # None if `audit` did not draw the sample
-    model: str  # in words, for the methods paragraph
+    model: str  # a description of the tagger, for the methods paragraph
     notes: list[str]  # what the user should know before reporting the rates
 
     def __repr__(self) -> str:
@@ -86,11 +86,11 @@ class Estimates:
         return "\n".join(lines)
 
     def title(self, id_: str) -> str:
-        "A label's id and name, and whether it is weak."
+        "Return the id and name of the label `id_`, followed by (weak) if it is weak."
         return label_heading(Label(id_, self.labels[id_].name)) + " (weak)" * self.labels[id_].weak
 
     def to_dict(self) -> dict[str, Any]:
-        "What `--json` prints."
+        "Return everything as plain data, in the form that `--json` prints."
         return asdict(self) | {"methods": self.methods}
 
     def _table(self) -> tuple[Row, list[Row]]:
@@ -106,7 +106,7 @@ class Estimates:
         return header, [row for each in self.labels.items() for row in rows(*each)]
 
     def to_frame(self) -> pd.DataFrame:
-        "One row for each label, followed by one for each of its groups."
+        "Return a DataFrame with one row for each label, followed by one for each of its groups."
         import pandas as pd
 
         header, rows = self._table()
@@ -171,7 +171,7 @@ class Estimates:
                 words.finish([text] for text in (self.methods, *self.notes))
 
     def chart(self) -> Figure:
-        "A matplotlib figure of each estimate with its interval, beside the raw rate."
+        "Return a matplotlib figure of each estimate with its interval, beside the raw rate."
         return _chart(self)
 
     def save_chart(self, path: PathLike, overwrite: bool = False) -> None:

@@ -19,30 +19,31 @@ from ...data.files import ASSETS
 from ...data.heading import DOMAINS
 from ...data.load import load_corpus
 
-# %% ../../../nbs/study/cases/judgments.ipynb #910d82e5
+# %% ../../../nbs/study/cases/judgments.ipynb #758658da
 def part_of(doc: str) -> str:
-    "`dev` or `test`."
+    "Return the part of the benchmark, `dev` or `test`, that the document with the id `doc` belongs to."
     return "test" if int(doc.rpartition("/")[2]) % 3 == 1 else "dev"
 
 
 def json_lines(path: Path) -> list[dict[str, Any]]:
+    "Return the objects in the JSON Lines file `path`."
     return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line.strip()]
 
 
 def labelled(name: str, part: str) -> list[dict[str, Any]]:
-    "The model-labelled rows of `elements` or `screening` in a part."
+    "Return the model-labelled rows in one `part` of the file `name`, which is `elements` or `screening`."
     return [row for row in json_lines(ASSETS / "cases" / f"{name}.jsonl") if part_of(row["doc"]) == part]
 
 
 def data_file(name: str) -> Path:
-    "A file under `$LEGAL_LT_DATA`."
+    "Return the path of the file `name` under `$LEGAL_LT_DATA`. Raises `UserError` if it is missing."
     path = Path(os.environ.get("LEGAL_LT_DATA", ""), name)
     if not path.is_file():
         raise UserError(f"{name} is missing. Set LEGAL_LT_DATA to a folder that has it: see the page Real judgments.")
     return path
 
-# %% ../../../nbs/study/cases/judgments.ipynb #25c1235e
-_TRIAL = [  # the field, its usual opening, and what shows that it has one
+# %% ../../../nbs/study/cases/judgments.ipynb #e40beb3e
+_TRIAL = [  # the field, its usual opening phrase, and a pattern that finds an existing opening
     ("原告（公诉）", "原告：", "原告"),
     ("被告", "被告：", "被告"),
     ("", "原告与被告{案由}一案，本院立案后依法进行了审理。本案现已审理终结。", ""),
@@ -98,10 +99,10 @@ def _texts(source: str) -> Iterator[str]:
 
 @cache
 def judgments(source: str) -> dict[str, str]:
-    "The texts of a source, by id."
+    "Return the texts of the judgments in `source`, by id."
     return {f"{source}/{at}": text for at, text in enumerate(_texts(source))}
 
 
 def judgment(doc: str) -> str:
-    "The text of the document with the id `doc`."
+    "Return the text of the judgment with the id `doc`."
     return judgments(doc.rpartition("/")[0])[doc]

@@ -21,7 +21,7 @@ from ...data.tables.label_files import read_labels
 from .judgments import data_file, json_lines, judgments, part_of
 from ...tagging.cases.keywords import keywords, normalised
 
-# %% ../../../nbs/study/cases/training_data.ipynb #69958a85
+# %% ../../../nbs/study/cases/training_data.ipynb #fbe94c8d
 RARE, LOANS, MOST_FROM_MUSER = 50, 120, 120
 MUSER = {
     "LN1": "债权转让",
@@ -38,12 +38,12 @@ MUSER = {
 
 
 def bundled_labels(domain: str) -> tuple[Label, ...]:
-    "CAIL's labels of a domain, and ours."
+    "Return the labels of a bundled tagger: CAIL's labels for the `domain`, followed by the ones added here."
     return read_labels(ASSETS / f"labels/{domain}.json") + read_labels(ASSETS / f"labels/{domain}-added.json")
 
 
 def by_keywords(texts: Sequence[str], labels: Sequence[Label]) -> NDArray[np.bool_]:
-    "[sentences, labels]: where a keyword of the label, or of its opposite, is found."
+    "Return a mask [sentences, labels] of where a keyword of the label, or of its opposite, occurs."
     patterns = [keywords(label.keywords + label.opposites * (not label.negative)) for label in labels]
     return np.array([[bool(each.find(text)) for each in patterns] for text in map(normalised, texts)], bool)
 
@@ -54,7 +54,7 @@ def _completed(corpus: Corpus, labels: tuple[Label, ...], counts: NDArray) -> Co
 
 
 def _written(domain: str, labels: tuple[Label, ...]) -> Corpus:
-    "A denial marks the topic only if a keyword lets the stance step find it. Otherwise it is a near miss."
+    "Return the model-written sentences. A denial is a positive only if the stance step can find a keyword in it."
     rows = json_lines(ASSETS / f"written/{domain}.jsonl")
     texts = [row["text"] for row in rows]
     stated, denied = (
@@ -79,14 +79,15 @@ def _disputes(labels: tuple[Label, ...]) -> Corpus:
         mapped = [row["text"] for row in rows if len(row["text"]) < 200 and words in " ".join(row["labels"])]
         agreed = by_keywords(mapped, [labels[ids.index(id_)]]).ravel()
         texts |= dict.fromkeys([text for text, has in zip(mapped, agreed, strict=True) if has][:MOST_FROM_MUSER])
-    # MUSER has no case ids. Long runs of its sentences stand for cases, so that no name seems to be in many.
+    # MUSER has no case ids. Each run of 40 sentences is treated as a case, so that a party's name does not seem to
+    # occur in many.
     return Corpus(
         list(texts), by_keywords(list(texts), labels), [f"muser {at // 40}" for at in range(len(texts))], labels
     )
 
 
 def training_data(domain: str, excluded: Collection[str]) -> tuple[Corpus, Corpus]:
-    "A domain's CAIL cases but the `excluded` ones, and the sentences that are added to them."
+    "Return two corpora: the domain's CAIL cases without the `excluded` ones, and the sentences from other sources."
     labels, whole = bundled_labels(domain), load_corpus(f"cail2019/{domain}")
     place = {doc: at for at, doc in enumerate(dict.fromkeys(whole.docs))}
     counts = whole.relabel(labels).counts
