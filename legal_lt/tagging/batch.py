@@ -39,7 +39,7 @@ from .stream import tag_stream
 from .tagged import Tagged
 from .tagger import Tagger
 
-# %% ../../nbs/tagging/batch.ipynb #7e84441d
+# %% ../../nbs/tagging/batch.ipynb #13a6f747
 _PREFIXES = {"DV": "divorce", "LB": "labor", "LN": "loan"}
 MIXED = "mixed"  # the domain of a job with no model
 
@@ -52,7 +52,7 @@ def label_domain(labels: Sequence[Label]) -> str | None:
 
 @dataclass
 class Summary:
-    "How a batch went."
+    "What `tag_files` read, and what it could not. Printing it gives the count with which `legal-lt tag` ends."
 
     documents: int = 0
     sentences: int = 0

@@ -21,10 +21,10 @@ from ..metrics.bootstrap import Difference, Statistic, paired_bootstraps, sparse
 from ..metrics.scores import BUCKETS, avg_f1, buckets, f1
 from .evaluation import Outcome, outcome
 
-# %% ../../nbs/tagging/comparison.ipynb #1b9e8ee8
+# %% ../../nbs/tagging/comparison.ipynb #9a528c07
 @dataclass(frozen=True)
 class Comparison:
-    "The first system against the second."
+    "How two systems differ. Each of the `differences` is the first minus the second, with a 95% interval."
 
     cases: int
     differences: dict[str, Difference]  # micro_f1, macro_f1, avg_f1, and the Macro-F1 of head, mid and tail

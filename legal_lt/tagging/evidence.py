@@ -80,10 +80,10 @@ def word_evidence(
             evidence[row][k] = _strongest(pieces[row, clause], logit(shortened[:, k])) or [clause]
     return evidence
 
-# %% ../../nbs/tagging/evidence.ipynb #ddd68f51
+# %% ../../nbs/tagging/evidence.ipynb #fa528061
 @dataclass(frozen=True, eq=False)
 class Explained:
-    "A tagged document with its word evidence."
+    "A tagged document, with the `words` that led to each sentence's labels. A notebook shows it as a page."
 
     tagged: Tagged
     spans: Sequence[dict[int, list[Span]]]  # for each sentence, by the label's column

@@ -22,10 +22,10 @@ from .cases.orders import Orders, read_orders
 from .cases.stance import Mention, read_stance, sentence_stances
 from .cases.standings import Evidence, elements, standings
 
-# %% ../../nbs/tagging/tagged.ipynb #c90c6934
+# %% ../../nbs/tagging/tagged.ipynb #50d12d07
 @dataclass(frozen=True, eq=False)
 class Tagged:
-    "One document's results."
+    "One tagged document. Indexing it or iterating over it gives a dict for each sentence, with its labels and scores."
 
     document: Document
     labels: tuple[Label, ...]
