@@ -250,10 +250,16 @@ website:
               - study/reporting/summary.ipynb
               - study/reporting/results.ipynb
               - study/reporting/result_tables.ipynb
-              - study/reporting/setup_tables.ipynb
+              - study/reporting/stand_ins.ipynb
+              - study/reporting/leads.ipynb
+              - study/reporting/convergence.ipynb
+              - study/reporting/claims.ipynb
+              - study/reporting/verdicts.ipynb
+              - study/reporting/paper_tables.ipynb
               - study/reporting/panels.ipynb
               - study/reporting/result_figures.ipynb
-              - study/reporting/claims.ipynb
+              - study/reporting/findings.ipynb
+              - study/reporting/setup_tables.ipynb
               - study/reporting/speed_tables.ipynb
               - study/reporting/speed_targets.ipynb
           - section: Benchmarks
