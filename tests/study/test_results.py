@@ -49,7 +49,7 @@ def folders(tmp_path_factory):
     sample = load_corpus("sample/test")
     write_corpus_records(found["all"], dict.fromkeys(CORPORA, lambda: sample))
     fill(found["all"], "gpu")
-    fill(found["all"], "cpu", [title for title in EXPERIMENTS if not title.startswith(("bml", "lawllm"))])
+    fill(found["all"], "cpu", [title for title in EXPERIMENTS if not re.match("lawllm|bml(?!-against)", title)])
     for profile in ("cpu", "gpu"):
         write_benchmarks(found["all"] / profile)
     return found
