@@ -114,7 +114,11 @@ def test_every_table_and_figure_of_a_paper_is_there(page, tables, figures):
 
 def test_the_pages_name_real_commands():
     prose = "\n".join(text for page in PAGES for text in cells(page, "markdown"))
-    names = {name for command in re.findall(r"`legal-lt reproduce (\w[^`]+)`", prose) for name in command.partition(" --")[0].split()}
+    names = {
+        name
+        for command in re.findall(r"`legal-lt reproduce (\w[^`]+)`", prose)
+        for name in command.partition(" --")[0].split()
+    }
     assert names <= {"corpora", *EXPERIMENTS}
     assert {name for name in EXPERIMENTS if re.search("-(table|figure)-", name)} <= names
 
@@ -162,7 +166,9 @@ def test_each_stand_in_has_its_own_runs(full):
         ("bert-base-chinese", ("lawllm",)),
     ]
     assert encoder.runs("lawllm-single", encoder.tasks).records[0].job.origin.startswith("lawllm-single-encoder")
-    assert [table.corner for table in paper_tables(models, named("lawllm rank-4"), "macro_f1")] == [f"On {decoder.name}"]
+    assert [table.corner for table in paper_tables(models, named("lawllm rank-4"), "macro_f1")] == [
+        f"On {decoder.name}"
+    ]
     assert missing(full, models) == "- The main runs in `cpu` and `paper`."
 
 
