@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['tag']
 
-# %% ../../nbs/cli/tag.ipynb #77d7f072
+# %% ../../nbs/cli/tag.ipynb #bc3d29f3
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from typer import Argument, Exit, Option
 from .options import MODEL_HELP, SOME_UNREAD, DocColumn, Overwrite, TextColumn, column_option
 from ..data.errors import UserError, log
 
-# %% ../../nbs/cli/tag.ipynb #5b4d63ed
+# %% ../../nbs/cli/tag.ipynb #1799b65b
 def tag(
     inputs: Annotated[
         list[str],
@@ -70,6 +71,7 @@ def tag(
     from legal_lt.data.columns import Columns
     from legal_lt.tagging.batch import tag_files
 
+    gc.set_threshold(100_000)  # sentences make no reference cycles, and looking for some took a twentieth of the time
     out = None if str(out) == "-" else out
     first, *further = judgment_column or [""]
     columns = Columns(text_column, None, doc_column, first or None, tuple(further))

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['WIDTH_STEP', 'with_normalising', 'Windows', 'tokenize', 'pad', 'passes']
 
-# %% ../../nbs/data/tokens.ipynb #e1f451a5
+# %% ../../nbs/data/tokens.ipynb #e0495205
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import batched, chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, normalizers, pre_tokenizers
+from tokenizers.models import WordPiece
 
 # %% ../../nbs/data/tokens.ipynb #d9bf72e4
 def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
@@ -35,9 +36,10 @@ def with_normalising(tokenizer: Tokenizer) -> Tokenizer:
     tokenizer.no_truncation()
     return tokenizer
 
-# %% ../../nbs/data/tokens.ipynb #49733509
+# %% ../../nbs/data/tokens.ipynb #74535eb0
 _ALONE = "\u4e00-\u9fff，。、；：！？（）《》“”"  # none of these combines with a neighbour under NFKC
-_PIECE = re.compile(f"[{_ALONE}]|[^ {_ALONE}]+")
+_RUN = re.compile(f"[^ {_ALONE}]+")  # a number or a Western word, say
+_UNMET, _SPACE, _IN_RUN = -1, -2, -3
 
 
 class _Pieces(dict[str, list[int]]):
@@ -47,6 +49,8 @@ class _Pieces(dict[str, list[int]]):
         self.tokenizer, probe = tokenizer, tokenizer.encode("一")
         at = probe.sequence_ids.index(0)
         self.before, self.after = probe.ids[:at], probe.ids[at + 1 :]  # the special tokens
+        self.characters = np.full(0x10000, _UNMET, np.int32)  # by code point: the id of one that stands alone
+        self.characters[[ord(" "), -1]] = _SPACE, _IN_RUN  # the last stands for all higher code points
 
     def __missing__(self, piece: str) -> list[int]:
         if len(self) > 2**16:  # bound the cache, since new numbers and names never stop coming
@@ -56,8 +60,20 @@ class _Pieces(dict[str, list[int]]):
             self[piece] = ids
         return ids
 
-    def row(self, text: str) -> list[int]:
-        return [*self.before, *chain.from_iterable(map(self.__getitem__, _PIECE.findall(text))), *self.after]
+    def rows(self, texts: Sequence[str]) -> list[list[int]]:
+        "The ids of each of `texts`."
+        joined = " ".join(["", *texts])
+        codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32).clip(max=0xFFFF)
+        for code in np.unique(codes[self.characters[codes] == _UNMET]).tolist():
+            self.characters[code] = _IN_RUN if _RUN.match(chr(code)) else self[chr(code)][0]
+        ids, runs = self.characters[codes], [self[run] for run in _RUN.findall(joined)]
+        counts, in_run = (ids >= 0).astype(np.int32), ids == _IN_RUN  # how many ids each character gives
+        counts[1:][in_run[1:] & ~in_run[:-1]] = [len(run) for run in runs]
+        ids = ids.repeat(counts)
+        ids[ids == _IN_RUN] = list(chain.from_iterable(runs))
+        ends = counts.cumsum()[np.cumsum([len(text) + 1 for text in texts], dtype=np.int64) - 1]
+        flat = ids.tolist()
+        return [[*self.before, *flat[start:end], *self.after] for start, end in pairwise([0, *ends.tolist()])]
 
 
 @lru_cache(maxsize=4)
@@ -66,9 +82,10 @@ def _pieces(tokenizer: Tokenizer) -> _Pieces | None:
         return None
     last = json.loads(tokenizer.normalizer.__getstate__()).get("normalizers", [{}])[-1]  # the tokenizer's own
     only_special = all(token.special for token in tokenizer.get_added_tokens_decoder().values())
-    return _Pieces(tokenizer) if last.get("handle_chinese_chars") and only_special else None
+    is_bert = last.get("handle_chinese_chars") and isinstance(tokenizer.model, WordPiece)  # one id for a character
+    return _Pieces(tokenizer) if is_bert and only_special else None
 
-# %% ../../nbs/data/tokens.ipynb #1a8974cd
+# %% ../../nbs/data/tokens.ipynb #235a129d
 @dataclass(frozen=True)
 class Windows:
     "The token ids of some sentences, with one row for each window. A sentence's windows are consecutive."
@@ -94,8 +111,10 @@ def tokenize(tokenizer: Tokenizer, texts: Sequence[str], max_length: int) -> Win
     "Tokenize `texts` into `Windows` of at most `max_length` tokens, special tokens included."
     if not tokenizer.encode_special_tokens:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a sentence is text
-    pieces = _pieces(tokenizer)
-    quick = [row if pieces is not None and len(row := pieces.row(text)) <= max_length else None for text in texts]
+    quick: list[list[int] | None] = [None] * len(texts)
+    if (pieces := _pieces(tokenizer)) is not None:
+        whole = (row for some in batched(texts, 1024, strict=False) for row in pieces.rows(some))
+        quick = [row if len(row) <= max_length else None for row in whole]
     others = _windows(tokenizer, [text for text, row in zip(texts, quick, strict=True) if not row], max_length)
     rows: list[list[int]] = []
     first = []

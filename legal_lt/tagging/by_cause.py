@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['ByCause']
 
-# %% ../../nbs/tagging/by_cause.ipynb #3012deec
+# %% ../../nbs/tagging/by_cause.ipynb #d1863370
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import compress
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +24,23 @@ from .stream import tag_stream
 from .tagged import Tagged
 from .tagger import Tagger
 
-# %% ../../nbs/tagging/by_cause.ipynb #dea27e07
+# %% ../../nbs/tagging/by_cause.ipynb #9f30fcb3
+def _copies[T](items: Iterator[T], count: int) -> list[Iterator[T]]:
+    "Like `itertools.tee`, which would keep dozens of chunks in memory after every copy has passed them."
+    queues = [deque[T]() for _ in range(count)]
+
+    def copy(own: deque[T]) -> Iterator[T]:
+        while True:
+            for item in () if own else islice(items, 1):
+                for queue in queues:
+                    queue.append(item)
+            if not own:
+                return
+            yield own.popleft()
+
+    return list(map(copy, queues))
+
+
 class ByCause:
     "The bundled taggers as one, scoring through `cache`."
 
@@ -33,31 +51,49 @@ class ByCause:
         self._domains = np.repeat(list(DOMAINS), [len(each.labels) for each in manifests])  # of each column
         self._cache, self._taggers = cache, dict[str, CachedTagger]()
 
-    def _scores(self, texts: Sequence[str], wanted: dict[str, list[bool]]) -> NDArray[np.float32]:
-        scores = np.full((len(texts), len(self.labels)), np.nan, np.float32)
-        for domain, rows in wanted.items():
-            if domain not in self._taggers:
-                self._taggers[domain] = CachedTagger(Tagger.load(BUNDLED / domain), self._cache, BUNDLED / domain)
-            own = self._taggers[domain].predict_proba(list(compress(texts, rows)))
-            scores[np.ix_(np.array(rows, bool), self._domains == domain)] = own
-        return scores
+    def _own_scores(self, domain: str, parts: Iterator[list[str]]) -> Generator[NDArray[np.float32]]:
+        "The scores that the tagger of `domain` gives to each of `parts`."
+        for part in parts:
+            if part:
+                folder = BUNDLED / domain
+                self._taggers[domain] = CachedTagger(Tagger.load(folder), self._cache, folder)
+                yield from self._taggers[domain].score(chain([part], parts))
+            else:
+                yield np.empty((0, (self._domains == domain).sum()), np.float32)
+
+    def _score(self, chunks: Iterator[list[tuple[str, str | None]]]) -> Generator[NDArray[np.float32]]:
+        "The scores of each chunk of sentences, which come with their domains. Each tagger reads ahead on its own."
+
+        def parts(domain: str, chunks: Iterator[list[tuple[str, str | None]]]) -> Iterator[list[str]]:
+            return ([text for text, own in chunk if own == domain] for chunk in chunks)
+
+        ours, *copies = _copies(chunks, len(DOMAINS) + 1)
+        streams = {one: self._own_scores(one, parts(one, copy)) for one, copy in zip(DOMAINS, copies, strict=True)}
+        for chunk in ours:
+            scores = np.full((len(chunk), len(self.labels)), np.nan, np.float32)
+            for domain, stream in streams.items():
+                scores[np.ix_(np.array([own == domain for _, own in chunk]), self._domains == domain)] = next(stream)
+            yield scores
 
     def predict_proba(self, texts: Sequence[str]) -> NDArray[np.float32]:
         "The scores of `texts` by every tagger that has been needed so far."
-        return self._scores(texts, dict.fromkeys(self._taggers, [True] * len(texts)))
+        scores = np.full((len(texts), len(self.labels)), np.nan, np.float32)
+        for domain, tagger in self._taggers.items():
+            scores[:, self._domains == domain] = tagger.predict_proba(texts)
+        return scores
 
     def tag_all(self, documents: Iterable[Document]) -> Generator[Tagged]:
         "The results of `documents`, in their order."
-        waiting: deque[str | None] = deque()  # the domain of each sentence that is read and not yet scored
+        identities: deque[dict[str, str | None]] = deque()  # of each document that is read and not yet given out
+        domains: deque[str | None] = deque()  # of each sentence that is read and not yet in a chunk
 
         def noted(document: Document) -> Document:
-            found = identify(document)
-            waiting.extend([None if found["kind"] == "withheld" else found["domain"]] * len(document.sentences))
+            identities.append(found := identify(document))
+            domains.extend([None if found["kind"] == "withheld" else found["domain"]] * len(document.sentences))
             return document
 
         def score(chunks: Iterator[list[str]]) -> Generator[NDArray[np.float32]]:
-            for chunk in chunks:
-                domains = [waiting.popleft() for _ in chunk]
-                yield self._scores(chunk, {one: [each == one for each in domains] for one in DOMAINS if one in domains})
+            return self._score([(text, domains.popleft()) for text in chunk] for chunk in chunks)
 
-        return tag_stream(map(noted, documents), score, self.labels, self.thresholds)
+        with closing(tag_stream(map(noted, documents), score, self.labels, self.thresholds)) as results:
+            yield from (replace(tagged, identity=identities.popleft()) for tagged in results)

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['PASS_TOKENS', 'runtime', 'cores', 'Engine']
 
-# %% ../../nbs/tagging/engine.ipynb #a8fd03c3
+# %% ../../nbs/tagging/engine.ipynb #0221443d
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..data.tokens import Windows, pad, passes
 from ..models.ngrams.lookup import ngram_margins
 from ..models.stacking import blended, decided, stack_scores
 
-# %% ../../nbs/tagging/engine.ipynb #ece2f0b2
+# %% ../../nbs/tagging/engine.ipynb #299d27c9
 PASS_TOKENS = 768
 
 
@@ -79,24 +79,18 @@ class Engine:
     def _start(self, windows: Windows, pool: ThreadPoolExecutor) -> Callable[[], NDArray[np.float32]]:
         "Set `pool` to work, and return what waits for the result."
         rows, logits = windows.rows, np.empty((len(windows.rows), self.blend.shape[1]), np.float32)
-
-        def run(group: NDArray[np.int64]) -> None:
-            ids, mask = pad([rows[i] for i in group.tolist()], step=1)
-            logits[group] = self.session.run(None, {"ids": ids, "mask": mask})[0]
-
-        def begin() -> tuple[NDArray | None, list[Future]]:
-            margins, wanted = ngram_margins(rows, self.ngrams) if self.ngrams else None, np.arange(len(rows))
-            if margins is not None and self.cascade is not None:
-                plain, logits[:] = decided(margins, self.cascade)
-                wanted = wanted[~plain]
-            lengths = np.array([len(row) for row in rows])[wanted]
-            return margins, [pool.submit(run, wanted[group]) for group in passes(lengths, PASS_TOKENS)]
+        margins, wanted = ngram_margins(rows, self.ngrams) if self.ngrams else None, np.arange(len(rows))
+        if margins is not None and self.cascade is not None:
+            plain, logits[:] = decided(margins, self.cascade)
+            wanted = wanted[~plain]
+        running = []
+        for group in passes(np.array([len(row) for row in rows])[wanted], PASS_TOKENS):
+            ids, mask = pad([rows[i] for i in wanted[group].tolist()], step=1)
+            running.append((wanted[group], pool.submit(self.session.run, None, {"ids": ids, "mask": mask})))
 
         def finish() -> NDArray[np.float32]:
-            margins, running = begun.result()
-            for future in reversed(running):  # the last first, so that this thread wakes only once or twice
-                future.result()
+            for group, future in reversed(running):  # the last first, so that this thread wakes only once or twice
+                logits[group] = future.result()[0]
             return blended(stack_scores(windows, logits, margins), self.blend)
 
-        begun = pool.submit(begin)
         return finish

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WORTH_KEEPING', 'folder_digest', 'ScoreCache', 'CachedTagger', 'open_cache']
 
-# %% ../../nbs/tagging/score_cache.ipynb #cc7e2fce
+# %% ../../nbs/tagging/score_cache.ipynb #cd01f4cd
 import hashlib
 import shutil
 import sqlite3
@@ -13,7 +13,6 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -69,7 +68,7 @@ class ScoreCache:
             self.db.execute("REPLACE INTO scores VALUES (?, ?)", [key, np.asarray(scores, np.float32).tobytes()])
         self.has_scores = True
 
-# %% ../../nbs/tagging/score_cache.ipynb #5ae31b6e
+# %% ../../nbs/tagging/score_cache.ipynb #550cc04e
 WORTH_KEEPING = 500  # sentences; fewer are quicker to score again than the model is to identify
 
 
@@ -91,25 +90,20 @@ class CachedTagger:
             return None
         return hashlib.sha256(self._identity + msgspec.json.encode(chunk)).digest()
 
-    def _fresh(self, chunks: Iterator[list[str]]) -> Generator[NDArray[np.float32]]:
-        waiting: deque[bytes | None] = deque()  # the tagger reads ahead
-
-        def noted(chunk: list[str]) -> list[str]:
-            waiting.append(self._key(chunk))
-            return chunk
-
-        for scores in self.tagger.score_chunks(map(noted, chunks)):
-            if key := waiting.popleft():
-                self.cache.put(key, scores)
-            yield scores
-
     def score(self, chunks: Iterator[list[str]]) -> Generator[NDArray[np.float32]]:
-        "Each chunk's probabilities: from the cache, and after the first that it lacks, from the tagger."
-        for chunk in chunks:
-            if (key := self._key(chunk)) is None or (found := self.cache.get(key)) is None:
-                yield from self._fresh(chain([chunk], chunks))
-                return
-            yield found.reshape(len(chunk), -1)
+        "Each chunk's probabilities: from the cache if it has them, and otherwise from the tagger."
+        waiting: deque[tuple[bytes | None, NDArray[np.float32] | None]] = deque()  # the tagger reads ahead
+
+        def unscored(chunk: list[str]) -> list[str]:
+            found = self.cache.get(key) if (key := self._key(chunk)) else None
+            waiting.append((key, found))
+            return chunk if found is None else []
+
+        for scores in self.tagger.score_chunks(map(unscored, chunks)):
+            key, found = waiting.popleft()
+            if key and found is None:
+                self.cache.put(key, scores)
+            yield scores if found is None else found.reshape(-1, len(self.tagger.labels))
 
     def predict_proba(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return all_scores(texts, self.score, self.tagger.labels)

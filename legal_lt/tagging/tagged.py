@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tagged', 'runs', 'stacked', 'corrected_labels', 'given_labels', 'records']
 
-# %% ../../nbs/tagging/tagged.ipynb #4ea74e65
+# %% ../../nbs/tagging/tagged.ipynb #52bfc3e8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,8 +21,9 @@ from .cases.decisions import Decisions, Said, best_of, decided_cell, decided_sen
 from .cases.orders import Orders, read_orders
 from .cases.stance import Mention, read_stance, sentence_stances
 from .cases.standings import Evidence, elements, standings
+from .cases.voices import Reading
 
-# %% ../../nbs/tagging/tagged.ipynb #50d12d07
+# %% ../../nbs/tagging/tagged.ipynb #6300f437
 @dataclass(frozen=True, eq=False)
 class Tagged:
     "One tagged document. Indexing it or iterating over it gives a dict for each sentence, with its labels and scores."
@@ -33,6 +34,7 @@ class Tagged:
     thresholds: NDArray[np.float32]  # [labels]
     first_index: int = 0  # above 0 when a data file comes back to a document that it had left
     decisions: Decisions | None = None  # a person's; None unless corrections were applied
+    identity: dict[str, str | None] | None = None  # what `identify` found, if the tagger was chosen by it
 
     @property
     def predicted(self) -> NDArray[np.bool_]:
@@ -45,14 +47,18 @@ class Tagged:
         return read_orders(self.document.sentences)
 
     @cached_property
+    def _reading(self) -> Reading:
+        return Reading(self.document.sentences)
+
+    @cached_property
     def mentions(self) -> list[Mention]:
         "What each sentence says of each label that it carries."
-        return read_stance(self.document, self.labels, self.scores, self.thresholds, self.orders)
+        return read_stance(self.document, self.labels, self.scores, self.thresholds, self.orders, self._reading)
 
     @cached_property
     def standings(self) -> list[int | None]:
         "The standing that each of `mentions` gives its label, if any."
-        return standings(self.document, self.labels, self.mentions, self.orders)
+        return standings(self._reading, self.labels, self.mentions, self.orders)
 
     @cached_property
     def said(self) -> dict[tuple[int, int], Said]:

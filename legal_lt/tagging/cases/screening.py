@@ -66,7 +66,7 @@ def province(court: str, case_number: str) -> str | None:
     code = re.match(r"\W(?:201[6-9]|20[2-9]\d)\W(\w)(?:\d|[民刑行执])", case_number)
     return PROVINCES.get(code[1]) if code else None
 
-# %% ../../../nbs/tagging/cases/screening.ipynb #e60151d4
+# %% ../../../nbs/tagging/cases/screening.ipynb #b7c7bb53
 _MATTERS = re.compile(
     "(?P<divorce>离婚|夫妻感情|抚养|婚后|婚生)|(?P<labor>劳动合同|劳动关系|劳动争议|劳动仲裁|劳动报酬|工资)|(?P<loan>借款|借条|贷款|借贷)"
 )
@@ -98,9 +98,11 @@ def identify(document: Document) -> dict[str, str | None]:
     return {"kind": kind, "branch": branch, "instance": instance, "domain": domain}
 
 
-def screen(document: Document, orders: Orders | None = None) -> dict[str, str | int | None]:
-    "The screening columns of a judgment, whose `orders` may be known already. What cannot be told is None."
-    found, meta = identify(document), {key: str(value or "") for key, value in document.meta.items()}
+def screen(
+    document: Document, orders: Orders | None = None, identity: dict[str, str | None] | None = None
+) -> dict[str, str | int | None]:
+    "The screening columns of a judgment, with None for what cannot be told. `orders` and `identity` save work."
+    found, meta = identity or identify(document), {key: str(value or "") for key, value in document.meta.items()}
     outcome = None
     if found["kind"] == "judgment" and found["branch"] == "civil":
         outcome = (orders or read_orders(document.sentences)).outcome

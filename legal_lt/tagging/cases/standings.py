@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STANDINGS', 'MENTIONED', 'ALLEGED', 'REJECTED', 'FOUND', 'RULED', 'COUNTED', 'Evidence', 'standings', 'elements']
 
-# %% ../../../nbs/tagging/cases/standings.ipynb #69dd074c
+# %% ../../../nbs/tagging/cases/standings.ipynb #ae21b53a
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from ...data.corpus import Label
 from ...data.document import Document
-from .cues import Cued
-from .keywords import normalised
 from .orders import Orders
 from .stance import Mention
+from .voices import Reading
 
-# %% ../../../nbs/tagging/cases/standings.ipynb #b42d6197
+# %% ../../../nbs/tagging/cases/standings.ipynb #8f38dc7c
 STANDINGS = ("mentioned", "alleged", "rejected", "found", "ruled")  # weakest first
 MENTIONED, ALLEGED, REJECTED, FOUND, RULED = range(5)
 COUNTED = ("found", "ruled")
@@ -34,29 +33,30 @@ class Evidence(NamedTuple):
     alleged: bool = False  # whether a party asserted it, whatever the court made of it
 
 
-def _adopts_claim(document: Document) -> bool:
+def _adopts_claim(reading: Reading) -> bool:
     "Whether the court takes over the plaintiff's account of the facts."
-    own = (each.simplified for each in document.sentences if each.section in ("findings", "reasoning", "defence"))
-    sentences = (Cued(normalised(text)) for text in own if "原告" in text and ("事实" in text or "承认" in text))
+    sections = ("findings", "reasoning", "defence")
+    own = ((row, each.simplified) for row, each in enumerate(reading.sentences) if each.section in sections)
+    sentences = (reading[row] for row, text in own if "原告" in text and ("事实" in text or "承认" in text))
     return any(not each.has("negations", *each.clause(*span)) for each in sentences for span in each["adoptions"])
 
 
 def standings(
-    document: Document, labels: Sequence[Label], mentions: Sequence[Mention], orders: Orders
+    reading: Reading, labels: Sequence[Label], mentions: Sequence[Mention], orders: Orders
 ) -> list[int | None]:
     "The standing that each of `mentions` gives its label, as a place in `STANDINGS`, or None."
-    sections = {sentence.section for sentence in document.sentences}
-    adopted, changed = _adopts_claim(document), orders.outcome == "changed"
+    sections = {sentence.section for sentence in reading.sentences}
+    adopted, changed = _adopts_claim(reading), orders.outcome == "changed"
     refused = {
         each.label
         for each in mentions
         if each.stance == "denied"
         and each.speaker in ("court", "order")
-        and document.sentences[each.row].section != "findings"
+        and reading.sentences[each.row].section != "findings"
     }
 
     def standing(mention: Mention) -> int | None:
-        sentence, remedy = document.sentences[mention.row], labels[mention.label].remedy
+        sentence, remedy = reading.sentences[mention.row], labels[mention.label].remedy
         if mention.stance in ("supposed", "statute"):
             return None
         if mention.speaker in ("unknown", "other"):
@@ -88,7 +88,7 @@ def standings(
         if remedy and orders.standing and mention.label in refused:
             return MENTIONED
         if remedy and orders.standing and mention.answer is None:
-            return FOUND if Cued(normalised(sentence.simplified))["grants"] else MENTIONED
+            return FOUND if reading[mention.row]["grants"] else MENTIONED
         return FOUND
 
     return [standing(mention) for mention in mentions]

@@ -51,7 +51,7 @@ def _cell(value: Any) -> Cell:
         return value
     return json.dumps(value, ensure_ascii=False, default=str)
 
-# %% ../../../nbs/tagging/cases/table.ipynb #cb2be9a0
+# %% ../../../nbs/tagging/cases/table.ipynb #9cceaf9e
 def continues(tagged: Tagged) -> bool:
     "Whether `tagged` is a later part of a case. In CAIL files a number that comes again is another file's case."
     return (
@@ -80,7 +80,8 @@ class CaseTable:
     def _new_case(self, tagged: Tagged) -> Case:
         document, screening = tagged.document, dict[str, Any]()
         if document.text is not None:
-            screening = screen(document, tagged.orders) | {"duplicate_of": self._duplicates.earlier(document)}
+            screening = screen(document, tagged.orders, tagged.identity)
+            screening["duplicate_of"] = self._duplicates.earlier(document)
         self._has_judgments |= bool(screening)
         self._keys |= dict.fromkeys(document.meta)
         self._has_other_doc |= str(document.meta.get("doc", document.id)) != document.id
