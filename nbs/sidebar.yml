@@ -236,6 +236,10 @@ website:
               - study/running/records.ipynb
               - study/running/machine.ipynb
               - study/running/reproduce.ipynb
+              - study/running/costs.ipynb
+              - study/running/outstanding.ipynb
+              - study/running/rehearsal.ipynb
+              - study/running/check.ipynb
               - study/running/corpus_records.ipynb
           - section: The case benchmark
             contents:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reproduce', 'bench', 'bundle']
 
-# %% ../../nbs/cli/reproduce.ipynb #35ebb3cb
+# %% ../../nbs/cli/reproduce.ipynb #5bd6e840
 import os
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +13,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from .options import Overwrite
+from ..data.errors import UserError
 
-# %% ../../nbs/cli/reproduce.ipynb #fe092f0f
+# %% ../../nbs/cli/reproduce.ipynb #c1e48d75
 def reproduce(
     experiments: Annotated[
         list[str] | None, Argument(help="Such as bml-table-3, or corpora. All the runs, if none is named.")
@@ -27,32 +28,61 @@ def reproduce(
         int | None, Option(metavar="N", min=1, help="Runs side by side: one a core for cpu, else 1.")
     ] = None,
     minutes: Annotated[float | None, Option(metavar="X", min=0, help="Start no run that should end later.")] = None,
-    list_only: Annotated[bool, Option("--list", help="Only list what is missing or stale.")] = False,
+    list_only: Annotated[
+        bool, Option("--list", help="Run nothing. List what is missing or stale, and estimate its cost.")
+    ] = False,
     stale: Annotated[bool, Option("--stale", help="Also rerun the records of older recipes or code.")] = False,
+    rehearse: Annotated[
+        bool, Option("--rehearse", help="Try each distinct run for a few steps on tiny models, and keep nothing.")
+    ] = False,
+    check: Annotated[
+        Path | None, Option(metavar="FILE", help="Run this record's job again, and compare the counts.")
+    ] = None,
 ) -> None:
     "Run the experiments behind the docs' tables and figures, and list what is still missing."
+    if list_only + rehearse + bool(check) > 1 or (check and experiments):
+        raise UserError("Give only one of --list, --rehearse and --check, and name no experiment with --check.")
+    if check:
+        return _check(check)
+    names = [name for name in experiments or [] if name != "corpora"]
+    workers = workers or ((os.cpu_count() or 1) if profile == "cpu" else 1)
+    if rehearse:
+        return _rehearse(profile, names, workers)
+
     from legal_lt.study.running import reproduce as runner
     from legal_lt.study.running.corpus_records import write_corpus_records
+    from legal_lt.study.running.outstanding import listing
     from legal_lt.study.running.plan import Plan
     from legal_lt.study.running.records import STALE, STALE_NOTE
 
-    plan, names = Plan(profile, results, stale), [name for name in experiments or [] if name != "corpora"]
+    plan = Plan(profile, results, stale)
     if "corpora" in (experiments or []) and not list_only:
         print(*write_corpus_records(results), sep="\n")
     if experiments and not names:
         return
-    workers = workers or ((os.cpu_count() or 1) if profile == "cpu" else 1)
     failed = [] if list_only else runner.reproduce(plan, names, workers, minutes)
-    left = runner.outstanding(plan, names)
-    for title, (runs, seconds, unknown) in left.items():
-        costs = [f"about {seconds / 60:.0f} minutes of one worker"] if unknown < runs else []
-        costs += [f"{unknown} with no like run to estimate from"] if unknown else []
-        print(f"{title}: {runs} missing; {', and '.join(costs)}")
-    if not left:
-        print("Nothing is missing.")
-    if older := plan.stale(names):
+    print(listing(plan, names))
+    if plan.done and (older := plan.stale(names)):
         print(*(f"{title}: {runs} stale {STALE}" for title, runs in older.items()), sep="\n")
         print(f"{STALE_NOTE} Add --stale to run them again.")
+    if failed:
+        print(f"Runs that failed: {len(failed)}. The reasons are above. The same command tries them again.")
+        raise Exit(1)
+
+
+def _check(file: Path) -> None:
+    from legal_lt.study.running.check import check_record
+
+    print(found := check_record(file))
+    if not found.is_same:
+        raise Exit(1)
+
+
+def _rehearse(profile: str, names: list[str], workers: int) -> None:
+    from legal_lt.study.running.rehearsal import rehearse
+
+    done, failed = rehearse(profile, names, workers)
+    print(f"Runs rehearsed to their end: {done}. Runs that failed: {len(failed)}.")
     if failed:
         raise Exit(1)
 

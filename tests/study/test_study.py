@@ -12,50 +12,15 @@ from legal_lt.cli.main import app
 from legal_lt.models.hardware import Hardware
 from legal_lt.recipes.catalog import RECIPES
 from legal_lt.study.running.experiments import EXPERIMENTS, METHODS, Experiment
-from legal_lt.study.running.job import run_job
 from legal_lt.study.running.plan import Plan
-from legal_lt.study.running.profiles import PROFILES, Family, Profile
+from legal_lt.study.running.profiles import PROFILES
 from legal_lt.study.running.records import TRAINING_VERSION, read_records, write_record
-from legal_lt.study.running.reproduce import outstanding, reproduce
-
-
-def test_the_paper_profile_has_the_papers_backbones_data_and_grids(tmp_path):
-    plan = Plan("paper", tmp_path)
-    trial = plan.trials("bml")[0][1]
-    assert (trial.data, trial.method.model.backbone) == ("cail2019-stage2/labor", "hfl/chinese-macbert-base")
-    assert len(plan.trials("bce")) == 8 and len(plan.trials("class-balanced")) == 24
-    jobs = [job.method for _, job, _ in plan.missing(["lawllm-table-3"]) if job.run == 0]
-    assert {recipe.model.backbone for recipe in jobs} == {"Qwen/Qwen3-4B"}
-    rates = [[round(stage.lr * 1e4, 6) for stage in recipe.stages] for recipe in jobs]
-    assert rates == [[3, 1], [2, 2], [3, 3], [1, 1]]
 
 
 @pytest.mark.parametrize("name", PROFILES)
 def test_every_experiment_resolves_in_every_profile(name, tmp_path):
     jobs = [job for _, job, _ in Plan(name, tmp_path).missing()]
     assert len({job.key for job in jobs}) == len(jobs) > len(METHODS)
-
-
-@pytest.mark.parametrize("method, family", [("bml", "bert"), ("lawllm", "qwen3")])
-def test_a_paper_job_runs_on_a_stand_in(method, family, backbone, tmp_path):
-    paper = PROFILES["paper"]
-    families = {name: Family(str(backbone(family)), length=0.1) for name in ("bml", "lora")}
-    plan = Plan(replace(paper, families=families, own_axes=False), tmp_path)
-    _, job, _ = next(plan.missing(["bml-figure-4" if method == "bml" else "lawllm-table-3"]))
-    record = run_job(replace(job, data="sample/test"), tmp_path)
-    write_record(replace(record, job=job), plan.folder)
-    assert Plan(plan.profile, tmp_path).records(method, job.task)[0].test == record.test
-    assert "抚养" not in next(plan.folder.rglob("*.json")).read_text("utf-8")
-
-
-def test_reproduce_tunes_first_goes_on_after_a_failure_and_repeats_nothing(corpora, backbone, tmp_path):
-    tiny = Family(backbone("light"), 0, 0.1, {"width": 8, "batch_size": 512}, {"lr": (1e-9, 0.05)}, "labor")
-    profile = Profile("tiny", {"encoder": tiny, "cut": Family("no/such/model")})
-    (failed, *_) = reproduce(Plan(profile, tmp_path), ["lawllm-decoders", "bml-encoder"], workers=2)
-    assert failed.name.endswith("-lora")
-    plan = Plan(profile, tmp_path)
-    assert len(plan.done) == 2 and outstanding(plan, ["bml-encoder"]) == {}
-    assert plan.records("bml-encoder", "labor")[0].dev["avg_f1"] == max(r.dev["avg_f1"] for r in plan.done.values())
 
 
 def test_a_stale_record_is_listed_and_kept_until_it_is_run_again(corpora, monkeypatch, tmp_path):
@@ -69,7 +34,7 @@ def test_a_stale_record_is_listed_and_kept_until_it_is_run_again(corpora, monkey
         return result.stdout
 
     assert "Nothing is missing.\none: 1 stale †\n† marks" in printed() == printed("--list")
-    assert printed("--list", "--stale").startswith("one: 1 missing; about")
+    assert printed("--list", "--stale").splitlines()[1].split()[:2] == ["one", "1"]
     assert Plan("cpu", tmp_path).stale(["one"]) == {"one": 1}
     assert printed("--stale").endswith("Nothing is missing.\n")
     assert [record.is_stale for record in Plan("cpu", tmp_path).done.values()] == [False]

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['describe', 'code_commit', 'peak_memory']
 
-# %% ../../../nbs/study/running/machine.ipynb #c5c51edf
+# %% ../../../nbs/study/running/machine.ipynb #5ffa37ea
 import os
 import platform
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -21,7 +21,7 @@ import torch
 from ...data.files import ASSETS
 from ...models.hardware import Hardware
 
-# %% ../../../nbs/study/running/machine.ipynb #fca0d0f2
+# %% ../../../nbs/study/running/machine.ipynb #080b082a
 def describe(hardware: Hardware) -> dict[str, Any]:
     "The hardware and library versions, for a record."
     return {
@@ -36,7 +36,11 @@ def describe(hardware: Hardware) -> dict[str, Any]:
 def code_commit() -> str:
     "The checkout's commit; else `$LEGAL_LT_COMMIT`, for a copy without its history; else the release."
     if (ASSETS.parent.parent / ".git").exists():
-        return subprocess.check_output(["git", "describe", "--always", "--abbrev=12"], cwd=ASSETS, text=True).strip()
+        with suppress(
+            OSError, subprocess.CalledProcessError
+        ):  # in a container, git may be missing or refuse the folder
+            command = ["git", "describe", "--always", "--abbrev=12"]
+            return subprocess.check_output(command, cwd=ASSETS, text=True, stderr=subprocess.DEVNULL).strip()
     return os.environ.get("LEGAL_LT_COMMIT") or version("legal_lt")
 
 # %% ../../../nbs/study/running/machine.ipynb #ba69cfad

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Plan']
 
-# %% ../../../nbs/study/running/plan.ipynb #be76690a
+# %% ../../../nbs/study/running/plan.ipynb #fb23f1a3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +20,7 @@ from ...data.protocols import FOLDS
 from ...recipes.catalog import RECIPES
 from ...recipes.resolve import change, resolve
 from ...recipes.settings import Recipe
+from .costs import seconds
 from legal_lt.study.running.experiments import (
     DOMAINS,
     EXPERIMENTS,
@@ -49,7 +50,7 @@ def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) ->
     )
     return change(recipe, {f"stages.{i}.lr": recipe.stages[i].lr * rate for i, rate in enumerate(method.rates)})
 
-# %% ../../../nbs/study/running/plan.ipynb #bf384a80
+# %% ../../../nbs/study/running/plan.ipynb #467a9e3c
 class Plan:
     "The experiments under one profile, and the records in `results`. With `rerun_stale`, stale ones count as missing."
 
@@ -149,15 +150,22 @@ class Plan:
         records = ((title, self.record(job)) for title, job, _ in self._jobs(experiments))
         return Counter(title for title, record in records if record and record.is_stale)
 
-    def estimate(self, job: Job) -> float | None:
-        "The seconds that `job` should take, from the records most like it."
+    def similar(self, job: Job) -> list[Record]:
+        "The records of the same model as `job`; of those, the ones of its task and its recipe, if there are any."
 
         def traits(job: Job) -> list[Any]:
             model = job.method if isinstance(job.method, str) else (job.method.model.backbone, job.method.model.layers)
             return [model, job.task, job.name]
 
-        known = self._files.values()
-        for depth in (3, 2, 1):
-            if like := [r.cost["seconds"] for r in known if traits(r.job)[:depth] == traits(job)[:depth]]:
-                return float(np.median(like))
-        return None
+        known = [(traits(record.job), record) for record in self._files.values() if record.cost]
+        found = ([record for own, record in known if own[:depth] == traits(job)[:depth]] for depth in (3, 2, 1))
+        return next(filter(None, found), [])
+
+    def estimate(self, job: Job) -> float | None:
+        "The seconds that `job` should take, scaled from the `similar` records by the work in each. None without any."
+
+        def scaled(record: Record) -> float:
+            on_gpu = bool(record.hardware["gpu"])
+            return record.cost["seconds"] * seconds(job, on_gpu) / seconds(record.job, on_gpu)
+
+        return float(np.median([scaled(record) for record in like])) if (like := self.similar(job)) else None

@@ -41,7 +41,7 @@ class Profile:
     own_axes: bool = False
     leaves_out: tuple[str, ...] = ("lawllm-decoders",)  # experiments
 
-# %% ../../../nbs/study/running/profiles.ipynb #825692ae
+# %% ../../../nbs/study/running/profiles.ipynb #6ccb7e55
 BERT = "google-bert/bert-base-chinese"
 _TO_THE_END = {"patience": 100}
 _LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
@@ -64,19 +64,28 @@ def _stand_ins(encoder_layers: int | None, lora_layers: int | None) -> dict[str,
     }
 
 
+_PAPER_GRID: dict[str, tuple[Any, ...]] = {"lr": (1e-5, 2e-5, 3e-5, 5e-5), "batch_size": (16, 32)}
+_WITHIN_24_GB = {"pass_tokens": 4096}  # at twice this, a meta step on BERT has taken 21 GB
+_ON_STAND_INS = ("bml-encoder", "bml-ren", "bml-when", "lawllm-chinese", "lawllm-nf4")
+_OUR_RECIPES = (
+    *("fast", "fast-ablation", "network-ablation", "bundled", "bundled-divorce"),
+    *("best", "best-ablation", "best-cail"),
+)
+
 PROFILES = {
     "cpu": Profile("cpu", _stand_ins(encoder_layers=3, lora_layers=4)),
     "gpu": Profile("gpu", _stand_ins(encoder_layers=None, lora_layers=None)),
     "paper": Profile(
         "paper",
         {
-            "bml": Family(search={"lr": (1e-5, 2e-5, 3e-5, 5e-5), "batch_size": (16, 32)}, tuned_on="labor"),
+            "bml": Family(settings=_WITHIN_24_GB, search=_PAPER_GRID, tuned_on="labor"),
             "memory": Family(length=0.1),
+            **dict.fromkeys(("lora", "decoder"), Family(settings={"lora.nf4": True})),
         },
         cail="cail2019-stage2",
         lora_task="lawllm",
         seeds=5,
         own_axes=True,
-        leaves_out=("bml-encoder", "bml-ren", "bml-when", "lawllm-chinese", "lawllm-nf4"),
+        leaves_out=(*_ON_STAND_INS, *_OUR_RECIPES, "bml-muser"),
     ),
 }
