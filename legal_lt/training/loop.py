@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DIVERGED', 'Run', 'dev_scores', 'StageRun', 'check_parts', 'fit']
 
-# %% ../../nbs/training/loop.ipynb #3f430fe3
+# %% ../../nbs/training/loop.ipynb #75e62a71
 import math
 import time
 from dataclasses import asdict, dataclass
@@ -17,7 +17,7 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 from torch import Tensor
 
-from ..data.errors import UserError, choices, log
+from ..data.errors import Diverged, UserError, choices, log
 from ..data.tokens import passes
 from ..metrics.scores import avg_f1, buckets, confusion, f1
 from ..models.classifier import Classifier, predict_logits
@@ -71,7 +71,7 @@ def dev_scores(classifier: Classifier, dev: Examples) -> dict[str, float]:
         "avg_f1": float(avg_f1(counts)),
     }
 
-# %% ../../nbs/training/loop.ipynb #27e5be87
+# %% ../../nbs/training/loop.ipynb #40e8f65d
 DIVERGED = 20
 
 
@@ -145,7 +145,7 @@ class StageRun:
         at, means = self.run.at, self.meter.take()
         if not means["loss"] < DIVERGED * self.chance:  # true of NaN too
             precision = ", or --set precision=fp32" if self.run.recipe.precision == "fp16" else ""
-            raise UserError(
+            raise Diverged(
                 f"Training diverged in stage {self.stage.name!r}: the loss rose to {means['loss']:,.0f}, where a "
                 f"guess gets {self.chance:.1f}. The learning rate, {self.stage.lr:g}, is too high. "
                 f"Lower --lr{precision}."

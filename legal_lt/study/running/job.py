@@ -67,7 +67,7 @@ def _neural(recipe: Recipe, parts: Split, out: Path) -> _Trained:
     }
     return _Trained(tagger.predict_proba, tagger.thresholds, tagger.manifest.scores, chosen, tagger.history)
 
-# %% ../../../nbs/study/running/job.ipynb #8ef1f3a2
+# %% ../../../nbs/study/running/job.ipynb #84f48520
 def _overall(scores: dict[str, Any]) -> dict[str, float]:
     return {name: value for name, value in scores.items() if isinstance(value, float)}
 
@@ -115,7 +115,7 @@ def _test_fields(test: Corpus, probabilities: NDArray, thresholds: Any) -> dict[
 
 
 def run_job(job: Job, work: Path) -> Record:
-    "Run `job`, keeping any checkpoint in the folder `work`."
+    "Train and score `job`, and return its record without writing it. Any checkpoint is kept in the folder `work`."
     parts = split(job.data, job.protocol, job.run)
     if job.task in THINNED:
         parts = thinned(parts, *THINNED[job.task], seed=job.run)

@@ -50,7 +50,7 @@ def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) ->
     )
     return change(recipe, {f"stages.{i}.lr": recipe.stages[i].lr * rate for i, rate in enumerate(method.rates)})
 
-# %% ../../../nbs/study/running/plan.ipynb #467a9e3c
+# %% ../../../nbs/study/running/plan.ipynb #f0c745e6
 class Plan:
     "The experiments under one profile, and the records in `results`. With `rerun_stale`, stale ones count as missing."
 
@@ -111,6 +111,7 @@ class Plan:
         return trials[scores.index(max(scores))][0] if trials else {}
 
     def runs(self, task: str, experiment: Experiment | None = None) -> range:
+        "The numbers of a task's runs: its folds or the profile's seeds, unless `experiment` sets how many."
         if experiment and experiment.runs:
             return range(experiment.runs)
         return range(FOLDS if task in FOLDED else self.profile.seeds)
