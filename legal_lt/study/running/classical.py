@@ -23,13 +23,16 @@ from sklearn.svm import LinearSVC
 from ...data.corpus import Corpus
 from ...data.errors import UserError
 
-# %% ../../../nbs/study/running/classical.ipynb #eff26a20
+# %% ../../../nbs/study/running/classical.ipynb #ad709757
 def _boosted_trees(seed: int) -> Any:
     if not find_spec("lightgbm"):
         raise UserError("Gradient boosting needs LightGBM: run pip install lightgbm.")
     from lightgbm import LGBMClassifier
 
-    small_leaves = {"min_child_samples": 3, "num_leaves": 15}  # a rare label has only a few dozen positives
+    small_leaves: dict[str, Any] = {
+        "min_child_samples": 3,
+        "num_leaves": 15,
+    }  # a rare label has only a few dozen positives
     return LGBMClassifier(
         class_weight="balanced", colsample_bytree=0.1, random_state=seed, n_jobs=1, verbose=-1, **small_leaves
     )

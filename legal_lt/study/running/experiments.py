@@ -10,7 +10,7 @@ __all__ = ['FAST_CHANGES', 'NETWORK_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAIN
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../../nbs/study/running/experiments.ipynb #47cf699c
+# %% ../../../nbs/study/running/experiments.ipynb #252aec28
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -64,7 +64,7 @@ METHODS: dict[str, Method] = {
     "asl": Method("asl", "bml", axes={"loss.gamma_negative": (2, 4), "loss.gamma_positive": (0, 1)}),
     "bml": Method("bml", "bml", axes={"weighting.meta_lr": (1e-4, 5e-4, 1e-3, 0.05), "stages.0.epochs": (1, 2)}),
     "bml-signed": Method("bml-signed", "bml"),
-    "ren-tuned": Method("ren", "ren"),  # with the meta-set and the meta batch that do best on dev
+    "ren-tuned": Method("ren", "ren"),  # with ten times the meta-set, and tuned further on dev
     "adapter-only": Method("bce", "bml", {"adapter": True}),
     "meta-only-random": _bml({"adapter": False, **_RANDOM}),
     "both-random": _bml(_RANDOM),

@@ -41,11 +41,12 @@ class Profile:
     own_axes: bool = False
     leaves_out: tuple[str, ...] = ("lawllm-decoders",)  # experiments
 
-# %% ../../../nbs/study/running/profiles.ipynb #6ccb7e55
+# %% ../../../nbs/study/running/profiles.ipynb #027e3376
 BERT = "google-bert/bert-base-chinese"
 _TO_THE_END = {"patience": 100}
 _LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
-_REN_AXES = {"weighting.share": (0.03, 0.3), "weighting.meta_batch_size": (16, 128)}
+_LARGE_META_SET = _TO_THE_END | {"weighting.share": 0.3, "weighting.meta_batch_size": 128}
+_REN_AXES = {"lr": (1e-3, 3e-3), "weighting.hypergradient": ("exact", "head")}
 
 
 def _stand_ins(encoder_layers: int | None, lora_layers: int | None) -> dict[str, Family]:
@@ -53,12 +54,12 @@ def _stand_ins(encoder_layers: int | None, lora_layers: int | None) -> dict[str,
     decoder = Family(settings=_LORA, search={"lr": (5e-4, 1e-3)}, tuned_on="tos-labelled")
     return {
         "bml": light,
-        "ren": replace(light, search=_REN_AXES),
+        "ren": replace(light, settings=_LARGE_META_SET, search=_REN_AXES),
         "encoder": Family(BERT, encoder_layers, settings=_TO_THE_END),
         "memory": Family(BERT, encoder_layers, length=0.1),
         "lora": replace(decoder, backbone="HuggingFaceTB/SmolLM2-135M-Instruct"),
         "decoder": decoder,
-        "lora-encoder": Family(BERT, lora_layers, 5 / 3, _LORA, {"lr": (3e-4, 6e-4)}, tuned_on="lawllm"),
+        "lora-encoder": Family(BERT, lora_layers, length=5 / 3, settings=_LORA | {"lr": 5e-4}),
         "bert": Family("encoder", lora_layers, length=5 / 3, settings=_TO_THE_END),
         "textcnn": Family(length=2, settings=_TO_THE_END | {"sampler.min_steps": 100}),
     }
