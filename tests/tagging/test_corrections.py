@@ -266,7 +266,7 @@ def test_a_correction_that_no_longer_matches_is_reported(tmp_path, folder, rejec
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"decision": "maybe"}, "no decision"), ({"decision": "denied"}, "about a case"), ({"index": "x"}, "the index")],
+    [({"decision": "maybe"}, "a decision"), ({"decision": "denied"}, "about a case"), ({"index": "x"}, "the index")],
 )
 def test_a_wrong_row_is_refused(change, words):
     with pytest.raises(UserError, match=f"row 1.*{words}"):
