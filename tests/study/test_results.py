@@ -149,7 +149,7 @@ def test_folds_are_pooled(full):
 
 def test_what_lacks_a_fold_is_left_out_and_listed_once(some):
     models = stand_ins(some, BML)
-    assert [model.name for model in models] == ["light backbone (cpu)", "light backbone (gpu)"]
+    assert [model.name for model in models] == ["the light backbone (cpu)", "the light backbone (gpu)"]
     cpu, gpu = paper_tables(models, named("bce asl bml") | leads("bml", "asl"), "avg_f1", "divorce labor cail")
     assert (list(cpu.rows), len(gpu.rows)) == (["BCE", "BML-Trans"], 4)
     assert {group for group, _ in cpu.columns + gpu.columns} == {"Divorce, Avg-F1"}

@@ -43,7 +43,7 @@ def changed(folder, method, change, runs=range(5)):
 
 
 def on_light(results, claim):
-    return next(verdict for verdict in judge(results, BML, [claim]) if verdict.stand_in == "light backbone")
+    return next(verdict for verdict in judge(results, BML, [claim]) if verdict.stand_in == "the light backbone")
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_verdict_names_its_stand_in_and_the_domains_that_it_has(folder):
     verdicts = judge(Results(folder), BML, [OVER_ASL])
     assert [(each.stand_in, each.tasks) for each in verdicts] == [
         ("bert-base-chinese", ("divorce",)),
-        ("light backbone", ("divorce",)),
+        ("the light backbone", ("divorce",)),
     ]
     assert verdicts[0].quoted == pytest.approx(0.883 - 0.867)  # Divorce's, and not the mean of the domains
     assert verdicts[0].measured != verdicts[1].measured

@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['MARGIN', 'AHEAD', 'LEVEL', 'NO_LOSS', 'BML_CLAIMS', 'LAWLLM_CLAIMS', 'Claim']
 
-# %% ../../../nbs/study/reporting/claims.ipynb #f488f840
+# %% ../../../nbs/study/reporting/claims.ipynb #9ea3d4a8
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 from statistics import fmean
+from typing import Any
 
 from .leads import gain
 from .published import BML_OVERHEAD, BML_TAIL_SHARE, QUOTED
+from ..running.experiments import DOMAINS
 
-# %% ../../../nbs/study/reporting/claims.ipynb #55f3f0d7
+# %% ../../../nbs/study/reporting/claims.ipynb #0d8c8a73
 type Range = tuple[float, float]
 MARGIN = 0.01
 AHEAD, LEVEL, NO_LOSS = (0, inf), (-MARGIN, MARGIN), (-MARGIN, inf)
@@ -39,35 +41,45 @@ class Claim:
 
     def quoted(self, tasks: Sequence[str]) -> float | None:
         "The lead that the paper reports for `tasks`, if our copy gives it."
-        keys = [[(name, task, self.measure) for task in self.quoted_on or tasks] for name in (self.first, self.second)]
+        tasks = self.quoted_on or tasks
+        if set(tasks) == set(DOMAINS) and (self.first, "cail", self.measure) in QUOTED:
+            tasks = ["cail"]  # the paper's own mean, which was taken before rounding
+        keys = [[(name, task, self.measure) for task in tasks] for name in (self.first, self.second)]
         if self.tuned or not all(own and set(own) <= QUOTED.keys() for own in keys):
             return self.stated
         first, second = (fmean(QUOTED[key] for key in own) for own in keys)
         return gain(first, second, self.measure)
 
-# %% ../../../nbs/study/reporting/claims.ipynb #6906cd57
-def _bml(item: str, text: str, methods: str, measure: str = "avg_f1", **options: object) -> Claim:
+# %% ../../../nbs/study/reporting/claims.ipynb #a1aa4b02
+def _bml(item: str, text: str, methods: str, measure: str = "avg_f1", **options: Any) -> Claim:
     first, second = methods.split()
-    return Claim(item, text, first, second, measure, **options)  # type: ignore[arg-type]
+    return Claim(item, text, first, second, measure, **options)
 
 
-_TAIL = {"tasks": ("divorce",), "quoted_on": ("labor",)}
-_TWINS = {"tasks": ("divorce", "labor"), "quoted_on": ("labor",)}
+_TAIL: dict[str, Any] = {"tasks": ("divorce",), "quoted_on": ("labor",)}
+_TWINS: dict[str, Any] = {"tasks": ("divorce", "labor"), "quoted_on": ("labor",)}
 BML_CLAIMS = [
     _bml("Table 3", "BML-Trans beats BCE", "bml bce", is_main=True),
-    _bml("Table 3", "It beats BCE + pos_weight", "bml pos-weight"),
-    _bml("Table 3", "It beats Class-Balanced Loss", "bml class-balanced"),
-    _bml("Table 3", "It beats ASL", "bml asl", is_main=True),
-    _bml("Table 3", "It beats LSAN", "bml lsan"),
-    _bml("Table 3", "It beats Ren et al. as the paper specifies it", "bml ren"),
-    _bml("Table 3", "It beats Ren et al. at its best on dev", "bml ren-tuned", is_main=True),
-    _bml("Table 4", "It beats ASL in Macro-F1", "bml asl", "macro_f1"),
-    _bml("Table 4", "It loses nothing to ASL in Micro-F1", "bml asl", "micro_f1", true_if=NO_LOSS),
+    _bml("Table 3", "BML-Trans beats BCE + pos_weight", "bml pos-weight"),
+    _bml("Table 3", "BML-Trans beats Class-Balanced Loss", "bml class-balanced"),
+    _bml("Table 3", "BML-Trans beats ASL", "bml asl", is_main=True),
+    _bml("Table 3", "BML-Trans beats LSAN", "bml lsan"),
+    _bml("Table 3", "BML-Trans beats Ren et al., as specified", "bml ren"),
+    _bml("Table 3", "BML-Trans beats Ren et al., best on dev", "bml ren-tuned", is_main=True),
+    _bml("Table 4", "BML-Trans beats ASL in Macro-F1", "bml asl", "macro_f1"),
+    _bml("Table 4", "BML-Trans loses nothing to ASL in Micro-F1", "bml asl", "micro_f1", true_if=NO_LOSS),
     _bml("Table 4", "ASL beats LSAN in Macro-F1", "asl lsan", "macro_f1"),
-    _bml("Table 5", "It finds the Tail better than ASL", "bml asl", "tail", **_TAIL, is_main=True),
-    _bml("Table 5", "It finds the Tail better than Ren et al. at its best", "bml ren-tuned", "tail", **_TAIL),
-    _bml("Figure 2", "It gains more over ASL on the Tail than on the Head", "bml asl", "tail_less_head", **_TAIL),
-    _bml("Figure 3", "It loses nothing to ASL on the Head", "bml asl", "head", true_if=NO_LOSS, quoted_on=("labor",)),
+    _bml("Table 5", "BML-Trans finds the Tail better than ASL", "bml asl", "tail", **_TAIL, is_main=True),
+    _bml("Table 5", "BML-Trans finds the Tail better than Ren et al.", "bml ren-tuned", "tail", **_TAIL),
+    _bml("Figure 2", "The lead over ASL grows from Head to Tail", "bml asl", "tail_less_head", **_TAIL),
+    _bml(
+        "Figure 3",
+        "BML-Trans loses nothing to ASL on the Head",
+        "bml asl",
+        "head",
+        true_if=NO_LOSS,
+        quoted_on=("labor",),
+    ),
     Claim("Figure 3", "No single label loses", untested="a rare label's F1 turns on a sentence or two"),
     _bml("Table 6", "The adapter alone helps", "adapter-only bce"),
     _bml("Table 6", "Warm-up and weights help, with a random meta-set", "meta-only-random bce"),
@@ -88,7 +100,7 @@ BML_CLAIMS = [
         **_TAIL,
         stated=BML_TAIL_SHARE,
     ),
-    _bml("Figure 6", "It beats ASL at tuned thresholds too", "bml asl", tuned=True, is_main=True),
+    _bml("Figure 6", "BML-Trans beats ASL at tuned thresholds too", "bml asl", tuned=True, is_main=True),
     _bml("Figure 7", "M = 10 is level with M = 1", "interval-10 interval-1", true_if=LEVEL, **_TWINS),
     _bml("Figure 7", "M = 10 beats M = 50", "interval-10 interval-50", **_TWINS),
     *(
@@ -105,36 +117,38 @@ BML_CLAIMS = [
     ),
     Claim(
         "Table 8",
-        "It needs little more memory than BCE, and none more to tag",
+        "BML-Trans needs little more memory than BCE, and none more to tag",
         untested="one run of each gives no interval",
     ),
 ]
 
-# %% ../../../nbs/study/reporting/claims.ipynb #e638c415
-def _lawllm(item: str, text: str, second: str, measure: str = "macro_f1", **options: object) -> Claim:
-    return Claim(item, text, "lawllm", second, measure, quoted_on=("lawllm",), **options)  # type: ignore[arg-type]
+# %% ../../../nbs/study/reporting/claims.ipynb #e22a8c89
+def _lawllm(item: str, text: str, second: str, measure: str = "macro_f1", **options: Any) -> Claim:
+    return Claim(item, text, "lawllm", second, measure, quoted_on=("lawllm",), **options)
 
 
 LAWLLM_CLAIMS = [
     _lawllm("Table 2", "Two stages beat one", "lawllm-single", is_main=True),
     _lawllm("Table 2", "Two stages make fewer errors than one", "lawllm-single", "wrong_labels"),
-    _lawllm("Table 2", "They gain more on the Tail than on the Head", "lawllm-single", "tail_less_head"),
+    _lawllm("Table 2", "Two stages gain more on the Tail than on the Head", "lawllm-single", "tail_less_head"),
     _lawllm("Table 2", "Stage 2 improves on stage 1", "lawllm-stage1", is_main=True),
     _lawllm("Table 2", "Stage 2 raises precision", "lawllm-stage1", "macro_precision"),
     _lawllm("Table 2", "Stage 2 removes errors", "lawllm-stage1", "wrong_labels"),
     _lawllm("Table 2", "LawLLM-DS beats a fully fine-tuned BERT", "bert", is_main=True),
-    _lawllm("Table 2", "It makes fewer errors than that BERT", "bert", "wrong_labels"),
-    _lawllm("Table 2", "It beats TextCNN", "textcnn"),
-    _lawllm("Table 2", "It beats an SVM", "svm", is_main=True),
-    _lawllm("Table 2", "It beats a random forest", "random-forest"),
-    _lawllm("Table 2", "It beats gradient boosting", "gradient-boosting"),
-    _lawllm("Table 2", "It beats GPT-2 with LoRA", "gpt2-lora"),
-    _lawllm("Table 2", "It beats DeepSeek-1.5B with LoRA", "deepseek-lora"),
-    Claim("Table 2", "It beats MPBFN, LADAN, Mulan and CBA", untested="the paper does not say how it adapted them"),
-    Claim("Table 2", "It has the best accuracy", untested="the paper's accuracy does not fit its Hamming loss"),
+    _lawllm("Table 2", "LawLLM-DS makes fewer errors than BERT", "bert", "wrong_labels"),
+    _lawllm("Table 2", "LawLLM-DS beats TextCNN", "textcnn"),
+    _lawllm("Table 2", "LawLLM-DS beats an SVM", "svm", is_main=True),
+    _lawllm("Table 2", "LawLLM-DS beats a random forest", "random-forest"),
+    _lawllm("Table 2", "LawLLM-DS beats gradient boosting", "gradient-boosting"),
+    _lawllm("Table 2", "LawLLM-DS beats GPT-2 with LoRA", "gpt2-lora"),
+    _lawllm("Table 2", "LawLLM-DS beats DeepSeek-1.5B with LoRA", "deepseek-lora"),
+    Claim(
+        "Table 2", "LawLLM-DS beats MPBFN, LADAN, Mulan and CBA", untested="the paper does not say how it adapted them"
+    ),
+    Claim("Table 2", "LawLLM-DS has the best accuracy", untested="the paper's accuracy does not fit its Hamming loss"),
     _lawllm("Table 3", "A falling rate beats a uniform one", "rates-2-2"),
-    _lawllm("Table 3", "It beats a high rate in both stages", "rates-3-3"),
-    _lawllm("Table 3", "It beats a low rate in both stages", "rates-1-1"),
+    _lawllm("Table 3", "A falling rate beats a high one", "rates-3-3"),
+    _lawllm("Table 3", "A falling rate beats a low one", "rates-1-1"),
     _lawllm("Table 4", "Rank 8 beats rank 4", "rank-4"),
     _lawllm("Table 4", "Rank 8 loses nothing to rank 16", "rank-16", true_if=NO_LOSS),
     _lawllm("Table 4", "Rank 8 loses nothing to rank 32", "rank-32", true_if=NO_LOSS),
@@ -158,8 +172,8 @@ LAWLLM_CLAIMS = [
     _lawllm("Figure 4", "Three times the rates changes little", "lr-times-3", true_if=LEVEL),
     _lawllm("Figure 4", "Windows of 128 tokens change little", "length-128", true_if=LEVEL),
     _lawllm("Figure 4", "Long windows beat those of 32 tokens", "length-32"),
-    Claim("Figure 4", "It beats the baselines at every setting", untested="only LawLLM-DS itself was varied"),
+    Claim("Figure 4", "LawLLM-DS beats the baselines at every setting", untested="only LawLLM-DS itself was varied"),
     Claim(
-        "Figure 3", "Its gains come from the label graph's symmetry", untested="no part of the method uses the graph"
+        "Figure 3", "The gains come from the label graph's symmetry", untested="no part of the method uses the graph"
     ),
 ]

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['listed', 'sentence', 'tally', 'findings', 'verdict_table', 'forest_plot']
 
-# %% ../../../nbs/study/reporting/findings.ipynb #289007f4
+# %% ../../../nbs/study/reporting/findings.ipynb #7c05c2fa
 from collections import Counter
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ...metrics.scores import BUCKETS
 from .panels import add_legend, not_run_figure
 from .paper_tables import WEIGHTS, figure, with_interval
 from .result_tables import TASK_TITLES, TITLES, VERDICT_COLORS, Table, plain_table
@@ -20,7 +21,7 @@ from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, SUPPORTED, Verdict
 from ..running.experiments import DOMAINS
 from ..style import subplots
 
-# %% ../../../nbs/study/reporting/findings.ipynb #56ed54e8
+# %% ../../../nbs/study/reporting/findings.ipynb #4edaeff2
 def listed(items: Sequence[str]) -> str:
     "As in 'A, B and C'."
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -32,12 +33,17 @@ def _where(tasks: Sequence[str]) -> str:
 
 
 def _measure(verdict: Verdict) -> str:
-    name = "Macro-F1 of the " * (verdict.claim.measure in ("head", "tail")) + TITLES[verdict.claim.measure]
+    name = TITLES[verdict.claim.measure]
+    name = f"the {name}'s Macro-F1" if verdict.claim.measure in BUCKETS else name
     return f"{name} on {where}" if (where := _where(verdict.tasks)) else name
 
 
-def _quoted(verdict: Verdict) -> str:
-    return "" if verdict.quoted is None else figure(verdict.quoted, verdict.claim.measure, sign="+")
+def _quoted(verdict: Verdict, space: str) -> str:
+    "The paper's lead, and after a `space` its domain if that is not ours."
+    if verdict.quoted is None:
+        return ""
+    where = _where(verdict.claim.quoted_on)
+    return figure(verdict.quoted, verdict.claim.measure, sign="+") + f"{space}on {where}" * bool(where)
 
 
 def sentence(verdict: Verdict) -> str:
@@ -45,8 +51,8 @@ def sentence(verdict: Verdict) -> str:
     assert verdict.measured
     lead, interval = with_interval(verdict.measured, verdict.claim.measure).split("\n")
     text = f"“{verdict.claim.text}” is **{verdict.word}**" + f" ({verdict.untested})" * bool(verdict.untested)
-    text += f". We measure {lead} {interval} ({_measure(verdict)})"
-    text += f", where the paper has {quoted}." if (quoted := _quoted(verdict)) else "."
+    text += f". We measure {lead} {interval} in {_measure(verdict)}"
+    text += f", where the paper has {quoted}." if (quoted := _quoted(verdict, " ")) else "."
     if verdict.on_size == CONTRADICTED != verdict.word:
         text += " The interval rules out even half of that."
     return text + " The runs were still improving." * (not verdict.has_converged)
@@ -74,21 +80,30 @@ def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], main_cla
             parts += [text, "\n".join(f"- {sentence(verdict)}" for verdict in main)]
     return "\n\n".join(filter(None, parts)) or "No claim has been measured yet."
 
-# %% ../../../nbs/study/reporting/findings.ipynb #6b789f57
-def verdict_table(verdicts: Sequence[Verdict], corner: str = "Claim") -> Table:
-    "A row for each verdict. Under the claim stand its stand-in and its measure."
+# %% ../../../nbs/study/reporting/findings.ipynb #24837db4
+def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
+    "A row for each verdict, or for each on one `item` of the paper. Under a claim stand its stand-in and its measure."
 
     def name(verdict: Verdict) -> str:
-        return verdict.claim.text + (f"\n{verdict.stand_in}; {_measure(verdict)}" if verdict.stand_in else "")
+        return verdict.claim.text + (f"\nOn {verdict.stand_in}, in {_measure(verdict)}" if verdict.stand_in else "")
 
     def cells(verdict: Verdict) -> list[str]:
         measured = with_interval(verdict.measured, verdict.claim.measure) if verdict.measured else "–"
         note = verdict.untested or "the runs were still improving" * (not verdict.has_converged)
         size = "–" if verdict.untested else verdict.on_size or "–"
-        return [verdict.claim.item, _quoted(verdict) or "–", measured, f"{verdict.word}\n{note}".strip(), size]
+        return [
+            verdict.claim.item.replace(" ", "\u00a0"),
+            _quoted(verdict, "\n") or "–",
+            measured,
+            f"{verdict.word}\n{note}".strip(),
+            size,
+        ]
 
     titles = ["Source", "Quoted", "Measured", "Verdict", "Half the quoted size"]
-    return plain_table(corner, titles, {name(verdict): cells(verdict) for verdict in verdicts})
+    rows = {name(verdict): cells(verdict) for verdict in verdicts if item in ("", verdict.claim.item)}
+    kept = [at for at in range(bool(item), len(titles)) if any(row[at] != "–" for row in rows.values())]
+    rows = {name: [row[at] for at in kept] for name, row in rows.items()}
+    return plain_table(f"The claims of {item}" if item else "Claim", [titles[at] for at in kept], rows)
 
 # %% ../../../nbs/study/reporting/findings.ipynb #10f32a51
 def _forest(axes: Axes, verdicts: Sequence[Verdict]) -> None:

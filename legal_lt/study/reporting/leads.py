@@ -11,7 +11,7 @@ from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from ...metrics.bootstrap import Difference
@@ -19,10 +19,10 @@ from ...metrics.scores import buckets
 from .summary import COUNTED, Runs, by_case
 from ..running.records import Record
 
-# %% ../../../nbs/study/reporting/leads.ipynb #59464fb0
-def jackknife_interval(lead: float, *left_out: ArrayLike) -> tuple[float, float]:
+# %% ../../../nbs/study/reporting/leads.ipynb #24e39d5b
+def jackknife_interval(lead: float, *left_out: NDArray) -> tuple[float, float]:
     "The 95% interval of `lead`. Each of `left_out` holds the leads without each unit of one kind, such as cases."
-    parts = [((np.size(leads) - 1) * np.var(leads), np.size(leads) - 1) for leads in left_out]
+    parts = [((len(leads) - 1) * leads.var(), len(leads) - 1) for leads in left_out]
     if (variance := sum(part for part, _ in parts)) < 1e-20:
         return lead, lead
     freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts if degrees)
@@ -53,7 +53,7 @@ def gain[T: (float, NDArray)](first: T, second: T, measure: str) -> T:
     "How much better `first` is: the difference, or for wrong labels the share of `second`'s that it avoids."
     return 1 - first / second if measure == "wrong_labels" else first - second
 
-# %% ../../../nbs/study/reporting/leads.ipynb #aee3f9a3
+# %% ../../../nbs/study/reporting/leads.ipynb #f906be30
 def at_tuned_thresholds(runs: Runs) -> Runs:
     "`runs` as if each label had been cut at the threshold that was tuned for it on the dev part."
     found = {task: [replace(each, cases=each.tuned_cases) for each in own] for task, own in runs.by_task.items()}
@@ -76,9 +76,8 @@ def lead(first: Runs, second: Runs, measure: str) -> Difference:
         return fmean(map(BY_RUN[measure], runs.records)) if measure in BY_RUN else runs.score(measure)
 
     ours, theirs = score(first), score(second)
-    left_out: list[ArrayLike] = [
-        [gain(score(_without(first, at)), score(_without(second, at)), measure) for at in range(first.wanted)]
-    ]
+    by_run = [gain(score(_without(first, at)), score(_without(second, at)), measure) for at in range(first.wanted)]
+    left_out = [np.array(by_run)]
     if measure in BY_COUNTS:
         one, other = (counted(table.sum(0) - table) for table in (by_case(first), by_case(second)))
         left_out.append(gain(one, other, measure))

@@ -67,7 +67,7 @@ def add_legend(figure: Figure) -> None:
     if entries:
         figure.legend(list(entries.values()), list(entries), ncols=min(len(entries), 5), loc="outside upper right")
 
-# %% ../../../nbs/study/reporting/panels.ipynb #f5d9bc74
+# %% ../../../nbs/study/reporting/panels.ipynb #47dac5b0
 def _draw(wanted: Sequence[tuple[str, Panel, Found]], columns: int, **options: Any) -> Figure:
     complete = (
         (title, panel, {name: runs for name, runs in found.items() if runs.is_complete})
@@ -75,7 +75,8 @@ def _draw(wanted: Sequence[tuple[str, Panel, Found]], columns: int, **options: A
     )
     if not (drawn := [(title, panel, found) for title, panel, found in complete if len(found) >= panel.least]):
         return not_run_figure()
-    rows = ceil(len(drawn) / (columns := min(len(drawn), max(columns, 2))))
+    columns = 2 if len(drawn) == 4 else min(len(drawn), max(columns, 2))
+    rows = ceil(len(drawn) / columns)
     figure, grid = subplots(rows, columns, 2.6 * rows + 0.35, squeeze=False, **options)
     for axes, (title, panel, found) in zip(grid.flat, drawn, strict=False):
         axes.set_title(marked(title, any(runs.is_stale for runs in found.values())), size=10)

@@ -105,7 +105,7 @@ _LAWLLM_ABLATIONS = {
     "lawllm-stage2": 0.8412,
 }
 
-# %% ../../../nbs/study/reporting/published.ipynb #7badd1c6
+# %% ../../../nbs/study/reporting/published.ipynb #cf78dd38
 _PADDLE = {"ERNIE 3.0 Medium": (90.57, 79.36), "ERNIE 3.0 Base": (90.38, 80.14), "ERNIE 1.0 Large": (91.14, 81.68)}
 _LEXGLUE = {"Linear SVM, tuned thresholds": (95.1, 79.9), "BERT": (95.6, 81.3), "Legal-BERT": (96.0, 83.0)}
 
@@ -124,7 +124,7 @@ QUOTED: dict[Key, float] = {
 QUOTED |= {(name, "labor", "tail_less_head"): (tail - head) / 100 for name, (head, _, tail) in _BUCKETS.items()}
 QUOTED |= {(name, task, "wrong_labels"): value for (name, task, of), value in QUOTED.items() if of == "hamming_loss"}
 # The paper has one figure for Ren et al., which stands beside both of our readings of it.
-QUOTED |= {("ren-tuned", *where): value for (name, *where), value in QUOTED.items() if name == "ren"}  # type: ignore[misc]
+QUOTED |= {("ren-tuned", task, of): value for (name, task, of), value in QUOTED.items() if name == "ren"}
 QUOTED_SPREAD = _filed("labor divorce loan cail", "avg_f1", 0.01, _DEVIATIONS | {"ren-tuned": _DEVIATIONS["ren"]})
 
 

@@ -162,15 +162,16 @@ def overhead_figure(results: Results) -> Figure:
     add_legend(figure)
     return figure
 
-# %% ../../../nbs/study/reporting/result_figures.ipynb #e727bdaf
+# %% ../../../nbs/study/reporting/result_figures.ipynb #c87e2b8d
 def thinned_leads(stand_in: StandIn, is_tuned: bool) -> dict[tuple[float, float], Difference]:
     "BML-Trans's lead over its control in Macro-F1, by the shares that are kept of the cases and of the rare positives."
     found = {}
     for task, shares in ({"divorce": (1, 1)} | THINNED).items():
         first, second = (stand_in.runs(method, [task]) for method in ("bml", "warm-up-only"))
+        if is_tuned:
+            first, second = at_tuned_thresholds(first), at_tuned_thresholds(second)
         if are_paired(first, second):
-            pair = map(at_tuned_thresholds, (first, second)) if is_tuned else (first, second)
-            found[shares] = lead(*pair, "macro_f1")
+            found[shares] = lead(first, second, "macro_f1")
     return found
 
 

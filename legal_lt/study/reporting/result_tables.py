@@ -23,7 +23,7 @@ from .summary import COUNTED, Runs, are_paired, compare, t_test
 from ..running.experiments import Experiment
 from ..running.records import STALE
 
-# %% ../../../nbs/study/reporting/result_tables.ipynb #7dcf5a2e
+# %% ../../../nbs/study/reporting/result_tables.ipynb #eefe1b93
 PAGE_WIDTH = 100  # the characters that fit beside the rows' names
 VERDICT_COLORS = {"supported": "#00714f", "contradicted": "#b34700"}
 # Quarto's own processing would give every column the same width.
@@ -68,6 +68,8 @@ class Table:
         styles = {
             "th, td": f"text-align: {self.align}",
             "th[colspan]": "text-align: center",
+            "td, th.col_heading": "padding-left: 0.8em",
+            "td small": "font-weight: normal",
             "th.index_name": "text-align: left",
             "th.row_heading": "text-align: left; font-weight: normal",
         }
@@ -93,7 +95,7 @@ def plain_table(corner: str, titles: Sequence[str], rows: dict[str, list[str]], 
     "A table whose columns have no groups."
     return Table(corner, [("", title) for title in titles], rows, align)
 
-# %% ../../../nbs/study/reporting/result_tables.ipynb #cae6ce9e
+# %% ../../../nbs/study/reporting/result_tables.ipynb #a65b49d7
 TITLES = {
     # methods
     "bce": "BCE",
@@ -103,7 +105,7 @@ TITLES = {
     "lsan": "LSAN",
     "ren": "Ren et al.",
     "bml": "BML-Trans",
-    "ren-tuned": "Ren et al., tuned",
+    "ren-tuned": "Ren et al., best on dev",
     "adapter-only": "BCE + adapter",
     "warm-up-only": "Warm-up control",
     "meta-only-random": "Meta only, random",
@@ -145,11 +147,11 @@ TITLES = {
     **{f"length-{tokens}": f"{tokens} tokens" for tokens in (32, 128)},
     # measures
     "mean_ap": "Mean AP",
-    "tail_less_head": "Tail less Head",
-    "wrong_labels": "share of wrong labels avoided",
+    "tail_less_head": "the Tail's Macro-F1 less the Head's",
+    "wrong_labels": "the share of wrong labels avoided",
     "tail_share": "the Tail's share of the gradient",
-    "tail_weight": "mean Tail weight less 1",
-    "weight_gap": "mean Tail weight less mean Head weight",
+    "tail_weight": "the mean Tail weight less 1",
+    "weight_gap": "the mean Tail weight less the mean Head weight",
     "overhead": "added time",
     "avg_f1": "Avg-F1",
     "micro_f1": "Micro-F1",
@@ -248,7 +250,7 @@ def quoted_cell(row: Row, task: str, measure: str, absent: str = "–") -> str:
     key = (row, task, measure)
     return _with_spread(QUOTED[key], QUOTED_SPREAD.get(key), task, measure) if key in QUOTED else absent
 
-# %% ../../../nbs/study/reporting/result_tables.ipynb #aff1a00d
+# %% ../../../nbs/study/reporting/result_tables.ipynb #080d3b4f
 def _groups(tasks: str, measures: str) -> dict[str, tuple[str, str]]:
     "A title for each task and measure, which says only what varies. A lone group goes by its measure."
     groups = {}
@@ -272,7 +274,8 @@ def score_table(
 ) -> Table:
     """Our scores beside the quoted ones. `absent` stands for a figure that is not quoted; None leaves all quotes out.
 
-    A lead comes with its one-tailed paired t-test, or with its `bootstrap` interval.
+    A lead comes with its one-tailed paired t-test, or with its `bootstrap` interval. A row or a column with no result
+    is left out.
     """
     groups = _groups(tasks, measures)
     profiles = results.profiles((row, task) for row in rows.values() if isinstance(row, str) for task in tasks.split())
@@ -289,11 +292,11 @@ def score_table(
         return quoted + [ours(profile, row, task, measure) for profile in profiles]
 
     titles = ["quoted"] * (absent is not None) + profiles
-    return Table(
-        "Method",
-        [(group, title) for group in groups for title in titles],
-        {name: [cell for group in groups.values() for cell in cells(row, *group)] for name, row in rows.items()},
-    )
+    found = {name: [cell for group in groups.values() for cell in cells(row, *group)] for name, row in rows.items()}
+    columns = [(group, title) for group in groups for title in titles]
+    kept = [at for at in range(len(columns)) if any(row[at] != "not run" for row in found.values())]
+    found = {name: [row[at] for at in kept] for name, row in found.items() if set(row) != {"not run"}}
+    return Table("Method", [columns[at] for at in kept], found)
 
 
 def quoted_table(rows: Mapping[str, str], tasks: str, measures: str) -> Table:

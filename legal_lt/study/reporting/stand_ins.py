@@ -16,7 +16,7 @@ from .summary import Runs
 from ..running.experiments import DOMAINS, METHODS, Experiment
 from ..running.records import Record
 
-# %% ../../../nbs/study/reporting/stand_ins.ipynb #43dffbc2
+# %% ../../../nbs/study/reporting/stand_ins.ipynb #dfb8103f
 @dataclass(frozen=True)
 class Paper:
     "What the reports need to know of a paper."
@@ -57,7 +57,7 @@ def recipe_of(record: Record) -> Recipe:
 def model_name(backbone: str, layers: int | None) -> str:
     "A backbone as the pages name it."
     if backbone == "light":
-        return "light backbone"
+        return "the light backbone"
     return backbone.rpartition("/")[2] + (f" ({layers} layers)" if layers else "")
 
 # %% ../../../nbs/study/reporting/stand_ins.ipynb #9e99919a
