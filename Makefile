@@ -60,7 +60,7 @@ taggers: $(READY) ## rebuild the taggers that ship in the package; commit them s
 	$(BIN)/legal-lt bundle --out legal_lt/assets/taggers --overwrite
 	$(BIN)/legal-lt bench cases
 
-BENCH ?= tagging export encoder-training
+BENCH ?= tagging fast-training export
 
 bench: $(READY) ## time legal_lt beside its peers, on an idle CPU; BENCH="export" picks some
 	$(BIN)/pip install -q -e ".[bench]"

@@ -271,6 +271,7 @@ website:
               - benchmarks/bench.ipynb
               - benchmarks/tagging.ipynb
               - benchmarks/training.ipynb
+              - benchmarks/export.ipynb
               - benchmarks/workload.ipynb
               - benchmarks/stopwatch.ipynb
               - benchmarks/peers.ipynb
@@ -281,7 +282,7 @@ website:
               - benchmarks/rates.ipynb
               - benchmarks/distillation.ipynb
               - benchmarks/everyday.ipynb
-              - benchmarks/scale.ipynb
+              - benchmarks/commands.ipynb
           - section: Command line
             contents:
               - cli/main.ipynb

@@ -87,7 +87,6 @@ def write_benchmarks(folder):
             "meta_step_cost": {"head": 0.3, "exact": 1},
         },
         "lora-throughput": {"tokens_per_second": dict.fromkeys(ways, 900), "peak_bytes": dict.fromkeys(ways, 5e9)},
-        "fast-training": {"seconds": {"fast": 200, "bert_epoch": 4000}},
     }
     (folder / "benchmarks").mkdir()
     for name, record in benchmarks.items():

@@ -86,13 +86,13 @@ def _rehearse(profile: str, names: list[str], workers: int) -> None:
     if failed:
         raise Exit(1)
 
-# %% ../../nbs/cli/reproduce.ipynb #677f46eb
+# %% ../../nbs/cli/reproduce.ipynb #ce7d4141
 def bench(
     name: Annotated[
         str,
         Argument(
-            help="tagging, export, encoder-training, meta-overhead, lora-throughput, fast-training, "
-            "many-labels, everyday, distillation, codebook, rates, review-errors or review-picks."
+            help="tagging, export, meta-overhead, lora-throughput, fast-training, "
+            "everyday, distillation, codebook, rates, review-errors or review-picks."
         ),
     ],
     results: Annotated[Path, Option(metavar="DIR", help="The folder of records.")] = Path("results"),

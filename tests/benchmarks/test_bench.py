@@ -9,77 +9,65 @@ import torch
 import transformers
 from test_results import outputs, texts
 from tiny import few
+from typer.testing import CliRunner
 
 from legal_lt import UserError
 from legal_lt.benchmarks import bench as benchmarks
-from legal_lt.benchmarks import peer_tagging, peer_training
-from legal_lt.benchmarks import tagging as tagging_benchmarks
-from legal_lt.benchmarks.peers import stock_classifier
-from legal_lt.benchmarks.stopwatch import Finished
-from legal_lt.benchmarks.training import encoder_training
-from legal_lt.benchmarks.workload import write_sentences
+from legal_lt.benchmarks import commands, peer_tagging, peer_training
+from legal_lt.benchmarks import tagging as tagging_benchmark
+from legal_lt.benchmarks.everyday import everyday
+from legal_lt.benchmarks.export import exported
+from legal_lt.benchmarks.training import fast_training
+from legal_lt.benchmarks.workload import JUDGMENT, made_judgments, write_lines
+from legal_lt.cli.main import app
 from legal_lt.models.hardware import Hardware
-from legal_lt.study.reporting import speed_tables
-from legal_lt.study.reporting.results import Results
-from legal_lt.study.reporting.speed_targets import targets
-from legal_lt.study.running.records import TRAINING_VERSION
+from legal_lt.study.reporting.speed_tables import duration
+from legal_lt.tagging.batch import tag_files
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
+SHORT = {"epochs": 1, "settings": {"sampler.min_steps": 0, "refit": False}}
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     "Run a benchmark at a tiny size. Returns its record, and the cells of the page that is drawn from it."
 
-    def recorded(name, benchmark, **options):
-        monkeypatch.setitem(benchmarks.BENCHMARKS, name, lambda hardware: benchmark(hardware, "sample/test", **options))
+    def recorded(name, benchmark, *given, **options):
+        monkeypatch.setitem(benchmarks.BENCHMARKS, name, lambda hardware: benchmark(hardware, *given, **options))
         record = json.loads(benchmarks.bench(name, tmp_path / "results").read_text())
         return record, [text for shown in outputs("speed", tmp_path / "results", monkeypatch) for text in texts(shown)]
 
     return recorded
 
 
-def test_tagging_times_ours_and_a_peer_by_both_routes(run, backbone, monkeypatch):
-    monkeypatch.setattr(tagging_benchmarks, "typical", lambda measure: measure())
-    monkeypatch.setitem(tagging_benchmarks.SAMPLES, "svm", 20)
-    train = tagging_benchmarks.train
-    short = {"epochs": 1, "settings": {"sampler.min_steps": 0, "width": 32, "refit": False}}
-    monkeypatch.setattr(tagging_benchmarks, "train", lambda *given, **options: train(*given, **options, **short))
-    options = {"sentences": 200, "peers": {"svm": {}}, "backbone": backbone("light")}
-    record, cells = run("tagging", tagging_benchmarks.tagging, **options)
-    ours, svm = record["taggers"].values()
-    assert svm["quality"]["micro_f1"] > 0.2 and ours["peak_bytes"]["whole"] > 20e6
-    assert all(
-        each["command"][work] > each["python"][work] > 0 for each in (ours, svm) for work in ("sentence", "judgment")
+def test_tagging_times_ours_beside_the_svm(run, monkeypatch):
+    monkeypatch.setattr(tagging_benchmark, "typical", lambda measure: measure())
+    peers = {"svm": tagging_benchmark.PEERS["svm"]}
+    record, cells = run(
+        "tagging", tagging_benchmark.tagging, "sample/train", made_judgments(3), peers, ["loan"], 1, **SHORT
     )
-    assert sum(cell.endswith("from 20") for cell in cells) == 2
+    svm, loan = record["taggers"]["svm"], record["taggers"]["loan"]
+    assert svm["quality"]["micro_f1"] > 0.2 and "quality" not in loan and loan["tenth_peak_bytes"] > 20e6
+    ratio = f"{svm['sentences']['seconds'] / loan['sentences']['seconds']:.2f}×"
+    assert cells.count(ratio) >= 2  # in its table, and among the targets
 
 
-def test_only_the_tagging_of_a_sample_is_scaled_up(tmp_path, monkeypatch):
-    def five_seconds_and_one_a_sentence(script, name, folder, source, target):
-        count = len(source.read_bytes().splitlines())
-        return Finished(5 + count, 0, str(count - 1))
-
-    monkeypatch.setattr(tagging_benchmarks, "run_python", five_seconds_and_one_a_sentence)
-    found = tagging_benchmarks._peer_commands("pipeline", [f"{n}。" for n in range(1000)], tmp_path)
-    assert (found["sentence"], found["many"]) == (6, 1005)
-
-
-def test_the_pipeline_script_scores_each_sentence_as_its_model_does(backbone, tmp_path, monkeypatch):
-    model, sentences = stock_classifier(backbone("bert"), 12).eval(), few(5).texts
-    peer_training.save_pipeline(model, backbone("bert"), tmp_path, sentences, (1, 2))
-    source, target = write_sentences(sentences, tmp_path / "in.jsonl"), tmp_path / "out.jsonl"
-    monkeypatch.setattr(sys, "argv", ["-c", "pipeline", *map(str, (tmp_path, source, target))])
+@pytest.mark.parametrize("kind", ["sentences", "judgments"])
+def test_the_script_writes_what_tag_writes(kind, tmp_path, monkeypatch):
+    corpus, rows = few(100), [{"doc": doc, "text": "准予离婚。"} for doc in "aab"]
+    peer_training.fit_peer(corpus, corpus, tmp_path / "svm", "svm", longest_ngram=2)
+    source = JUDGMENT if kind == "judgments" else write_lines(rows, tmp_path / "in.jsonl")
+    paths = tmp_path / "ours.jsonl", tmp_path / "theirs.jsonl"
+    tag_files(source, "divorce", paths[0])
+    monkeypatch.setattr(sys, "argv", ["-c", *map(str, (tmp_path / "svm", 1, kind, source, paths[1]))])
     peer_tagging.main()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
-    with torch.no_grad():
-        expected = model(**tokenizer(sentences, padding=True, return_tensors="pt")).logits.sigmoid()
-    assert np.allclose([json.loads(line)["scores"] for line in target.read_bytes().splitlines()], expected, atol=1e-5)
+    for ours, theirs in zip(*(map(json.loads, path.read_bytes().splitlines()) for path in paths), strict=True):
+        assert ours.keys() - {"weak"} == theirs.keys()
+        assert all(ours[key] == theirs[key] for key in theirs.keys() - {"labels", "denied", "scores"})
 
 
-@pytest.mark.parametrize("peer, options", [("model2vec", {"max_epochs": 2}), ("setfit", {"steps": 1})])
-def test_a_peer_trains_and_loads_again(peer, options, tmp_path):
-    pytest.importorskip(peer, reason=f"needs {peer}: pip install 'legal_lt[bench]'")
+def test_model2vec_trains_and_loads_again(tmp_path):
+    pytest.importorskip("model2vec", reason="needs model2vec: pip install 'legal_lt[bench]'")
     corpus = few(64)
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set("".join(corpus.texts)))]
     tokenizer = transformers.BertTokenizer({token: i for i, token in enumerate(vocabulary)})  # model2vec wants subwords
@@ -87,35 +75,38 @@ def test_a_peer_trains_and_loads_again(peer, options, tmp_path):
     for part in (tokenizer, transformers.BertModel(transformers.BertConfig(vocab_size=len(vocabulary), **shape))):
         part.save_pretrained(tmp_path / "whole")
     corpus = corpus.relabel([label for label, count in zip(corpus.labels, corpus.counts, strict=True) if count])
-    encoder = peer_training.cut_encoder(str(tmp_path / "whole"), 1, tmp_path / "cut")
-    getattr(peer_training, f"fit_{peer}")(corpus, tmp_path / peer, encoder, **options)
-    scores = peer_tagging.LOADERS[peer](tmp_path / peer)(corpus.texts[:3])
-    assert scores.shape == (3, len(corpus.labels)) and scores.min() >= 0 and scores.max() <= 1
+    peer_training.fit_peer(
+        corpus, corpus, tmp_path / "peer", "model2vec", encoder=str(tmp_path / "whole"), layers=1, max_epochs=2
+    )
+    predict, ids, threshold = peer_tagging.load_peer(tmp_path / "peer")
+    scores = predict(corpus.texts[:3])
+    assert scores.shape == (3, len(ids)) and np.all((scores >= 0) & (scores <= 1)) and 0 < threshold < 1
+
+
+def test_training_is_timed_beside_the_svm(run):
+    record, cells = run("fast-training", fast_training, {"sample/train": "cail"}, **SHORT)
+    assert {duration(each) for each in record["corpora"]["sample/train"]["seconds"].values()} <= set(cells)
 
 
 def test_export_is_timed_beside_both_pipelines(run, backbone):
-    record, cells = run("export", tagging_benchmarks.exported, backbone=backbone("bert"), batch_sizes=(4,))
+    record, cells = run("export", exported, "sample/test", backbone=backbone("bert"), batch_sizes=(4,))
     speed = record["per_second"]
     assert {f"{speed['int8'] / speed[peer]:.2f}×" for peer in ("pipeline", "tuned_pipeline")} <= set(cells)
 
 
-def test_training_stops_once_both_trainers_are_matched(run, backbone):
-    record, cells = run("encoder-training", encoder_training, backbone=backbone("bert"), layers=1, sentences=16)
-    bar, (*short, last) = max(peer["avg_f1"] for peer in record["trainer"].values()), record["ours"]
-    assert all(each["avg_f1"] < bar for each in short) and (last["avg_f1"] >= bar or last["epochs"] == 3)
-    assert speed_tables.duration(last["seconds"]) in cells
+def test_the_readers_and_writers_are_timed_at_two_sizes(run):
+    record, cells = run("everyday", everyday, sentences=40, judgments=10, with_commands=False)
+    assert {"read cail", "read pdf", "write xlsx", "evaluate --against"} <= record["work"].keys()
+    assert all(row["sizes"][1] == 10 * row["sizes"][0] for row in record["work"].values())
+    assert duration(record["work"]["write xlsx"]["seconds"][1]) in cells
 
 
-def test_a_ratio_is_to_the_shortest_run_that_reached_the_score(tmp_path):
-    def trained(seconds, score):
-        return {"seconds": seconds, "avg_f1": score, "per_second": 10}
-
-    peers, ours = {"defaults": trained(60, 0.4), "tuned": trained(30, 0.7)}, [(10, 0.3), (20, 0.4), (30, 0.6)]
-    record = {"trainer": peers, "ours": [trained(*each) for each in ours], "training_version": TRAINING_VERSION}
-    (tmp_path / "cpu/benchmarks").mkdir(parents=True)
-    (tmp_path / "cpu/benchmarks/encoder-training.json").write_text(json.dumps(record))
-    found = [cells[2:] for cells in targets(Results(tmp_path)).rows.values() if cells[2] != "not run"]
-    assert found == [["3.00×", "must met"], ["score not reached", "missed"]]
+@pytest.mark.parametrize("kind, size", [(commands.judgment_commands, 12), (commands.sentence_commands, 100)])
+def test_each_command_runs_after_its_twin(kind, size, tmp_path):
+    for work in kind(size, tmp_path):
+        if not work.name.startswith(("train", "export")):  # these take seconds at any size
+            work.run()
+            assert CliRunner().invoke(app, list(map(str, work.command))).exit_code == 0, work.name
 
 
 def test_without_records_the_page_has_no_figure(tmp_path, monkeypatch):

@@ -220,12 +220,3 @@ def test_one_judgment_imports_nothing_heavy():
     heavy = {"torch", "transformers", "pandas", "pyarrow", "jinja2", "rich", "python_calamine", "xlsxwriter", "ray"}
     heavy |= {"scipy"}
     assert "onnxruntime" in loaded and not loaded & heavy
-
-
-def test_the_everyday_benchmark():
-    from legal_lt.benchmarks.everyday import everyday
-    from legal_lt.models.hardware import Hardware
-
-    work = everyday(Hardware.detect(device="cpu"), sentences=60, judgments=10)["work"]
-    assert {"read cail", "read pdf", "write xlsx", "inspect", "review", "evaluate --against"} <= work.keys()
-    assert all(row["sizes"][1] == 10 * row["sizes"][0] and row["growth"] > 0 for row in work.values())
