@@ -33,7 +33,7 @@ def local_path(name: PathLike) -> Path:
     # `Path.expanduser` would raise on a name such as `~$a.docx`.
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
-# %% ../../nbs/data/files.ipynb #9ec453ba
+# %% ../../nbs/data/files.ipynb #e75b640e
 NAME_ENCODINGS = ("utf-8", "gb18030", "cp932", "cp1252")  # a file name is too short to distinguish more
 ENCODINGS = (*NAME_ENCODINGS, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "big5hkscs", "cp949")
 
@@ -49,7 +49,8 @@ def _encoding(data: bytes, encodings: Sequence[str] | None = ENCODINGS) -> str:
     )
     # Damaged Chinese passes as Windows-1252 with a confidence near zero. Reading it as UTF-8 locates the damage.
     sure = found["confidence"] >= 0.02 or found["language"] == "zh"
-    return (sure and found["encoding"]) or "utf-8"
+    is_plain = found["encoding"] == "cp1252" and data.isascii()  # a sample that says nothing of what follows it
+    return (sure and not is_plain and found["encoding"]) or "utf-8"
 
 
 def _refusal(error: UnicodeDecodeError, name: str, lines_before: int = 0) -> UserError:
