@@ -97,6 +97,14 @@ def test_a_model_that_cannot_be_downloaded_is_tried_once(in_threads, monkeypatch
     assert len(failed) == 1 and "some/model cannot be downloaded" in caplog.text and "--backbone" not in caplog.text
 
 
+@pytest.mark.parametrize("task", ["loan", "muser"])
+def test_a_corpus_that_is_missing_is_looked_for_once(task, in_threads, monkeypatch, caplog, tmp_path):
+    monkeypatch.setenv("LEGAL_LT_DATA", str(tmp_path))
+    monkeypatch.setitem(EXPERIMENTS, "five", Experiment(("svm",), (task,)))
+    assert len(queue.reproduce(Plan("cpu", tmp_path), ["five"], run=run_job)) == 1
+    assert "LEGAL_LT_DATA" in caplog.text
+
+
 def test_a_rehearsal_tunes_first_in_worker_processes(monkeypatch, tmp_path):
     monkeypatch.setitem(EXPERIMENTS, "one", Experiment(("bce",), ("labor", "muser")))
     assert rehearse("paper", ["one"], keep=tmp_path) == (3, [])  # two batch sizes, of which one is Labor's run

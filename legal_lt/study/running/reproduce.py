@@ -50,7 +50,7 @@ def worker_pool(workers: int) -> ProcessPoolExecutor:
     )
     return ProcessPoolExecutor(workers, context, max_tasks_per_child=1)
 
-# %% ../../../nbs/study/running/reproduce.ipynb #0f720947
+# %% ../../../nbs/study/running/reproduce.ipynb #81f732c8
 def has_diverged(record: Record | None) -> bool:
     "Whether `record` is that of a trial that diverged."
     return record is not None and "diverged" in record.history
@@ -75,7 +75,7 @@ class _Queue:
     plan: Plan
     workers: int
     failed: list[Job] = field(default_factory=list)
-    unreachable: set[str] = field(default_factory=set)  # backbones
+    unreachable: set[str] = field(default_factory=set)  # backbones and corpora
     reasons: set[str] = field(default_factory=set)
 
     def keep(self, record: Record, outcome: str) -> None:
@@ -97,13 +97,15 @@ class _Queue:
         if (problem := getattr(error, "problem", "")).startswith("cannot be downloaded"):
             self.unreachable.add(_source(job))
             reason = f"{_source(job)} {problem}. The other runs on it are skipped."
+        elif isinstance(error, UserError) and reason.startswith((f"{job.data}:", f"{job.data} has no download")):
+            self.unreachable.add(job.data)
         self.failed.append(job)
         if reason not in self.reasons:
             self.reasons.add(reason)
             is_bug = not isinstance(error, UserError | MemoryError | RuntimeError | OSError)
             log.error(f"{job}: {reason}", exc_info=error if is_bug else None)
 
-# %% ../../../nbs/study/running/reproduce.ipynb #4a575882
+# %% ../../../nbs/study/running/reproduce.ipynb #a6638b8a
 def _note_device(profile: str) -> None:
     import torch
 
@@ -144,7 +146,7 @@ def reproduce(
                 if (
                     is_ready
                     and job not in (*queue.failed, *running.values())
-                    and _source(job) not in queue.unreachable
+                    and queue.unreachable.isdisjoint((_source(job), job.data))
                     and time.monotonic() + (plan.estimate(job) or 0) < deadline
                 ):
                     running[pool.submit(run, job, plan.folder)] = job
