@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'corrupt', 'review_errors', 'review_picks']
 
-# %% ../../nbs/benchmarks/review.ipynb #a4c37595
+# %% ../../nbs/benchmarks/review.ipynb #68e1d6d2
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 from tokenizers import Tokenizer
 
 from ..data.corpus import Corpus, Label
@@ -26,7 +25,6 @@ from ..review.folds import LOGITS_PER_MARGIN, out_of_fold, quick_model, token_ro
 from ..review.picks import choose_picks
 from ..review.suspects import in_context, rank_suspects
 from ..study.running.profiles import BERT
-from ..training.calibration import fit_thresholds
 
 # %% ../../nbs/benchmarks/review.ipynb #e4841824
 KINDS = ("drop", "add", "swap")
@@ -69,7 +67,7 @@ def review_errors(
     parts = [_errors_run(split(corpus, "cail", run).train, tokenizer, run, top) for run in range(runs)]
     return {"data": data, "top": top, "runs": {"whole corpus": whole, "training part": parts}}
 
-# %% ../../nbs/benchmarks/review.ipynb #ac49530d
+# %% ../../nbs/benchmarks/review.ipynb #2cca976a
 type Chooser = Callable[[NDArray, NDArray, int, Callable[[int], Sequence[int]]], Any]  # as `choose_picks`
 
 
@@ -83,8 +81,9 @@ def _picks_run(
     for budget in (*budgets[1:], None):
         known = pool.select(have)
         model = quick_model(known, [rows[i] for i in have], tokenizer)
-        thresholds = fit_thresholds(expit(LOGITS_PER_MARGIN * model.margins(dev)), parts.dev.targets)
-        predicted = expit(LOGITS_PER_MARGIN * model.margins(test)) >= thresholds
+        held, cuts = model.margins(dev), np.linspace(-0.8, 0, 9)  # one threshold for all labels, chosen on dev
+        cut = cuts[np.argmax([f1(confusion(parts.dev.targets, held >= cut)).mean() for cut in cuts])]
+        predicted = model.margins(test) >= cut
         curves["macro_f1"].append(float(f1(confusion(parts.test.targets, predicted)).mean()))
         curves["tail_positives"].append(int(known.targets[budgets[0] :, tail].sum()))
         if budget and choose:

@@ -23,7 +23,7 @@ Projection = Literal["query", "key", "value", "output", "gate", "up", "down"]
 BoundaryScore = Literal["loss", "uncertainty", "tail"]
 Group = Literal["backbone", "lora1", "lora2", "head"]  # "head" includes the Multi-Scale Adapter
 
-# %% ../../nbs/recipes/settings.ipynb #bce69369
+# %% ../../nbs/recipes/settings.ipynb #be8ef7dd
 @dataclass(frozen=True)
 class Lora:
     "Low-rank sets on a frozen transformer."
@@ -49,7 +49,7 @@ class Model:
     width: Count = 192  # light backbone only
     token_dropout: Share = 0.1  # light backbone only
     ngrams: Whole = 0  # the most n-grams in a linear model beside the network; 0: no such model
-    pairs: bool = False  # that model also knows pairs of tokens with a gap between them
+    pairs: bool = False  # has no effect: it is here because release 0.1.0's models and records name it
     piece: Annotated[int, Meta(ge=0, le=1000)] = 0  # it also reads spans of twice this many tokens; 0: none
     lora: Lora | None = None
     checkpoint_above: Whole | None = None  # recompute activations in passes of more tokens than this
@@ -125,7 +125,7 @@ class Stage:
     monitor: Literal["avg_f1", "macro_f1", "micro_f1"] | None = "avg_f1"  # picks the best epoch on dev; None: the last
     patience: Count = 5  # epochs without a better score before the stage stops
 
-# %% ../../nbs/recipes/settings.ipynb #6e7cc960
+# %% ../../nbs/recipes/settings.ipynb #aabc674f
 @dataclass(frozen=True)
 class Recipe:
     "Everything that decides a training run, but the data."
@@ -134,8 +134,8 @@ class Recipe:
     model: Model
     stages: Annotated[tuple[Stage, ...], Meta(min_length=1)]
     label_text: bool = False  # train on the labels' names, descriptions and examples too
-    calibrate: bool = False  # fit probabilities and thresholds on dev; else the threshold is 0.5
-    rare_discount: Amount = 0  # a label with this many positives has its fitted threshold halved
+    calibrate: bool = False  # fit the scores to the dev part, so that they are probabilities
+    rare_discount: Amount = 0  # with `calibrate`, a label with this many positives has half the threshold of 0.5
     refit: bool = False  # if a dev part was held out, go on training with it
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"

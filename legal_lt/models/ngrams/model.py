@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from .lookup import ngram_margins
 
-# %% ../../../nbs/models/ngrams/model.ipynb #045527b1
+# %% ../../../nbs/models/ngrams/model.ipynb #4b9efab7
 class NGrams(nn.Module):
     "A margin for each label from a sentence's n-grams. Weights are bytes, with a scale for each label."
 
@@ -36,12 +36,12 @@ class NGrams(nn.Module):
         self.register_buffer("pairs", None if has_keys else torch.tensor(False))
 
     @classmethod
-    def of(cls, rarity: NDArray, weights: NDArray, bias: NDArray, pairs: bool = False, piece: int = 0) -> NGrams:
+    def of(cls, rarity: NDArray, weights: NDArray, bias: NDArray, piece: int = 0) -> NGrams:
         "The model with this table of `weights` [rows, labels]."
         made, scale = cls(*weights.shape), np.abs(weights).max(0, initial=1e-6) / 127
         values = {"rarity": rarity, "weights": (weights / scale).round(), "scale": scale, "bias": bias}
-        values |= {"pairs": pairs, "piece": piece}
-        made.load_state_dict({name: torch.as_tensor(value) for name, value in values.items()})
+        made.load_state_dict({name: torch.as_tensor(value) for name, value in values.items()}, strict=False)
+        made.piece.fill_(piece)
         return made
 
     def arrays(self) -> dict[str, NDArray]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HITS', 'NEGATIVES', 'SAMPLE', 'LAST', 'written', 'Codebook']
 
-# %% ../../../nbs/training/callbacks/codebook.ipynb #9cb96d1d
+# %% ../../../nbs/training/callbacks/codebook.ipynb #854d6eb9
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,6 @@ from ...data.tables.answers import Answer
 from ...data.tokens import tokenize
 from ...models.classifier import Classifier
 from ...models.light import Light
-from ...models.ngrams.lookup import has_pairs
 from ...tagging.cases.keywords import keywords, normalised
 from ...tagging.folder.manifest import Manifest
 from .anonymise import anonymised
@@ -68,7 +67,7 @@ def _rows(taught: Taught, answers: Sequence[Answer], place: dict[str, int]) -> R
     taught = taught | {each.text: (bool(each.yes), 2.5, "answer") for each in answers}
     return Rows(np.array([place[text] for text in taught]), *map(np.array, zip(*taught.values(), strict=True)))
 
-# %% ../../../nbs/training/callbacks/codebook.ipynb #44866655
+# %% ../../../nbs/training/callbacks/codebook.ipynb #8b47607e
 SAMPLE, LAST = 3000, 10
 
 
@@ -122,12 +121,11 @@ class Codebook(Callback):
         if numbers.max(initial=0) < 4:  # as in a corpus with no documents
             numbers = np.arange(len(docs))
         old = self.start and self.start.tagger.classifier.ngrams
-        pairs = has_pairs(old.arrays()) if old else model.pairs
         # The codebook is counted twice, so that a word in a single example is kept.
-        keys, sentences = shared_ngrams(rows[: len(public)] + rows, np.r_[[PUBLIC] * 2 * len(public), numbers], pairs)
-        known = keys, rarities(keys, sentences, len(rows) + len(public)), len(fit.gold.labels)
+        keys, sentences = shared_ngrams(rows[: len(public)] + rows, np.r_[[PUBLIC] * 2 * len(public), numbers])
+        known = keys, rarities(sentences, len(rows) + len(public)), len(fit.gold.labels)
         row = dict(zip(reversed(texts), reversed(rows), strict=True))
-        arrays = extended(old.arrays(), *known) if old else new_table(*known, pairs, model.piece)
+        arrays = extended(old.arrays(), *known) if old else new_table(*known, model.piece)
         return Table(arrays, [row[text] for text in used])
 
     def after_loop(self, fit: Fit) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENTLE', 'continued_recipe', 'joined_labels', 'Start', 'ContinueNGrams', 'Recalibrate']
 
-# %% ../../../nbs/training/callbacks/continuing.ipynb #192bcfda
+# %% ../../../nbs/training/callbacks/continuing.ipynb #eb84f76e
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -27,9 +27,8 @@ from ...recipes.resolve import resolve
 from ...recipes.settings import Recipe
 from ...tagging.folder.manifest import Manifest
 from ...tagging.tagger import Tagger
-from ..batches import Examples
+from ..calibration import default_blend, fit_blend, rare_thresholds
 from .callback import Callback, Fit
-from .stacking import Calibrate, calibrated
 from ..ngrams.shared import document_numbers
 from ..ngrams.update import continue_ngrams
 
@@ -145,7 +144,7 @@ class Start(Callback):
         soft[:, :size][gaps] = expit(base[0])[gaps]  # the network's own, not the blend's: nothing pulls it away
         return replace(corpus, targets=targets), soft
 
-# %% ../../../nbs/training/callbacks/continuing.ipynb #0415951d
+# %% ../../../nbs/training/callbacks/continuing.ipynb #32600911
 @dataclass(frozen=True)
 class ContinueNGrams(Callback):
     "Moves the old n-gram model as far as the new sentences demand."
@@ -160,35 +159,24 @@ class ContinueNGrams(Callback):
                 f"{self.start.name} was trained by release 0.1.0, so names from its training text may be read out of "
                 "it, and out of this model. To share one, train without --from."
             )
-        fit.classifier.ngrams = continue_ngrams(
-            old.classifier.ngrams,
-            old.manifest.sentences,
-            seen.windows.first_rows,
-            seen.targets,
-            document_numbers(fit.taught),
-            self.start.observed,
-        )
+        taught = seen.windows.first_rows, seen.targets, document_numbers(fit.taught), self.start.observed
+        fit.classifier.ngrams = continue_ngrams(old.classifier.ngrams, old.manifest.sentences, *taught)
 
 
 @dataclass(frozen=True)
-class Recalibrate(Calibrate):
-    "Moves the old blend and thresholds by the new data's share of each label's positives."
+class Recalibrate(Callback):
+    "Keeps the old thresholds, and moves the old blend by the new data's share of each label's positives."
 
     start: Start
 
-    def defaults(self, fit: Fit) -> tuple[NDArray, NDArray]:
-        (blend, thresholds), old = super().defaults(fit), self.start.tagger
+    def after_loop(self, fit: Fit) -> None:
+        old, k, total = self.start.tagger, self.start.observed, fit.counts + self.start.counts
+        blend = default_blend(fit.classifier.ngrams is not None, total)
+        fit.thresholds = rare_thresholds(total, fit.recipe.rare_discount * fit.recipe.calibrate)
         blend[:, : len(old.labels)] = old.classifier.blend.cpu().numpy()
-        thresholds[: len(old.labels)] = old.manifest.thresholds
-        return blend, thresholds
-
-    def unfitted(self, fit: Fit, blend: NDArray, thresholds: NDArray) -> NDArray:
-        return thresholds  # the old ones rest on more than these sentences
-
-    def fitted(self, fit: Fit, dev: Examples, blend: NDArray, thresholds: NDArray) -> tuple[NDArray, NDArray]:
-        k, total = self.start.observed, fit.counts + self.start.counts
-        base = base_scores(fit.classifier, dev.windows)[..., k]
-        found = calibrated(base, dev.targets[:, k], total[k], blend[:, k], fit.recipe.rare_discount)
-        for values, new in zip((blend, thresholds), found, strict=True):
-            values[..., k] += (new - values[..., k]) * (fit.counts / total.clip(min=1))[k]
-        return blend, thresholds
+        fit.thresholds[: len(old.labels)] = old.manifest.thresholds
+        if fit.recipe.calibrate and (dev := fit.dev_examples):
+            base = base_scores(fit.classifier, dev.windows)[..., k]
+            found = fit_blend(base, dev.targets[:, k], total[k], blend[:, k])
+            blend[:, k] += (found - blend[:, k]) * (fit.counts / total.clip(min=1))[k]
+        fit.classifier.blend.copy_(torch.from_numpy(blend))

@@ -18,15 +18,15 @@ from ...models.ngrams.model import NGrams
 from .features import Features
 from .svm import table_rows
 
-# %% ../../../nbs/training/ngrams/extend.ipynb #10054060
+# %% ../../../nbs/training/ngrams/extend.ipynb #4022db6e
 type Arrays = dict[str, NDArray]
 
 
-def new_table(keys: NDArray[np.int32], rarity: NDArray, labels: int, pairs: bool, piece: int) -> Arrays:
+def new_table(keys: NDArray[np.int32], rarity: NDArray, labels: int, piece: int) -> Arrays:
     "The tensors of a model that knows the n-grams `keys`, and has no weights yet."
     table = np.zeros(table_rows(len(keys), labels), np.float16)
     table[keys % len(table)] = rarity
-    return NGrams.of(table, np.zeros((len(table), labels), np.float32), np.zeros(labels), pairs, piece).arrays()
+    return NGrams.of(table, np.zeros((len(table), labels), np.float32), np.zeros(labels), piece).arrays()
 
 
 def extended(old: Mapping[str, NDArray], keys: NDArray[np.int32], rarity: NDArray, labels: int) -> Arrays:
@@ -54,14 +54,14 @@ class Table:
         column = np.full(len(arrays["rarity"]) + 1, -1)
         column[self.present] = np.arange(len(self.present))
         self.rarity = arrays["rarity"][self.present]
-        self.features = Features(rows, lambda hashes: column[locate(hashes)], self.rarity, pairs, int(arrays["piece"]))
+        self.features = Features(rows, lambda hashes: column[locate(hashes)], self.rarity, int(arrays["piece"]), pairs)
 
     def get(self, k: int) -> tuple[NDArray, float]:
         "Label `k`'s weights on the features, and its bias."
         return self.arrays["weights"][self.present, k] * self.arrays["scale"][k], self.arrays["bias"][k]
 
     def set(self, k: int, weights: NDArray, bias: float) -> None:
-        "Replace them."
+        "Replace label `k`'s weights on the features, and its bias."
         whole = self.arrays["weights"][:, k] * self.arrays["scale"][k]
         whole[self.present] = weights
         self.arrays["scale"][k] = scale = np.abs(whole).max(initial=1e-6) / 127

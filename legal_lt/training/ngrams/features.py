@@ -15,11 +15,11 @@ from scipy import sparse
 from ...models.ngrams.lookup import Locate, occurrences, shrinkage
 from ...models.ngrams.spans import Pieces
 
-# %% ../../../nbs/training/ngrams/features.ipynb #6fb7c07d
+# %% ../../../nbs/training/ngrams/features.ipynb #e5ed8845
 class Features:
     "The vectors of token `rows`, with a column for each value of `rarity`, in which `locate` finds an n-gram."
 
-    def __init__(self, rows: Sequence[Sequence[int]], locate: Locate, rarity: NDArray, pairs: bool, piece: int) -> None:
+    def __init__(self, rows: Sequence[Sequence[int]], locate: Locate, rarity: NDArray, piece: int, pairs: bool = False):
         places, starts = occurrences(rows, locate, pairs, piece)
         values, self.pieces = rarity[places].astype(np.float32), Pieces.of(rows, piece)
         self.parts = sparse.csr_array((values, places, starts), (len(starts) - 1, len(rarity)))
@@ -33,13 +33,14 @@ class Features:
         return sums
 
     def strongest(self, weights: NDArray) -> tuple[NDArray[np.int64], NDArray]:
-        "Each sentence's strongest span under `weights`, and its product with them."
+        "Return each sentence's strongest span under `weights`, and its product with them."
         products = (self.pieces.by_span((self.parts @ weights)[:, None]) * self.shrinkage)[:, 0]
         best = self.pieces.strongest(products)
         return best, products[best]
 
-    def spans(self, at: NDArray[np.int64]) -> sparse.csr_array:
-        "The vectors of the spans `at`."
-        other = self.pieces.neighbour[at]
-        paired = np.flatnonzero(other != at)
-        return self._sums(np.r_[np.arange(len(at)), paired], np.r_[at, other[paired]], self.shrinkage[at, 0])
+    def with_spans(self, weights: NDArray) -> sparse.csr_array:
+        "Return the vector of each sentence, and below them that of each sentence's strongest span under `weights`."
+        at = self.strongest(weights)[0]
+        paired = np.flatnonzero((other := self.pieces.neighbour[at]) != at)
+        spans = self._sums(np.r_[np.arange(len(at)), paired], np.r_[at, other[paired]], self.shrinkage[at, 0])
+        return sparse.vstack([self.sentences, spans], format="csr")

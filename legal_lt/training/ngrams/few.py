@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 
 from .features import Features
 
-# %% ../../../nbs/training/ngrams/few.ipynb #829a3ff9
+# %% ../../../nbs/training/ngrams/few.ipynb #156877b0
 class Rows(NamedTuple):
     "The sentences that one label learns from. Every other target is unknown."
 
@@ -50,8 +50,8 @@ def _cross_validated(features: Features, rows: Rows) -> tuple[NDArray, float, ND
     "The weights and the bias, and each row's margin: for examples and answers, under a model that did not see it."
     vectors, owners = features.sentences[rows.at], np.arange(len(rows.at))
     if len(answers := np.flatnonzero(rows.kinds == "answer")):  # a real sentence is long, so its span counts too
-        best = features.strongest(_svm(vectors, rows.targets, rows.weights)[0])[0][rows.at[answers]]
-        vectors, owners = sparse.vstack([vectors, features.spans(best)], format="csr"), np.r_[owners, answers]
+        both = features.with_spans(_svm(vectors, rows.targets, rows.weights)[0])
+        vectors, owners = both[np.r_[rows.at, both.shape[0] // 2 + rows.at[answers]]], np.r_[owners, answers]
     targets, weights = rows.targets[owners], rows.weights[owners]
     whole = _svm(vectors, targets, weights)
     held, tested = margins(features, *whole)[rows.at], np.flatnonzero(rows.kinds != "other")

@@ -14,21 +14,21 @@ from numpy.typing import NDArray
 from ...data.corpus import Corpus
 from ...models.ngrams.lookup import CHUNK, chunks, distinct, hashed_ngrams
 
-# %% ../../../nbs/training/ngrams/shared.ipynb #391ddeff
+# %% ../../../nbs/training/ngrams/shared.ipynb #bab55353
 DOCUMENTS = 3
 PUBLIC = -1
 
 
 def document_numbers(corpus: Corpus) -> NDArray[np.int64]:
-    "A number for each sentence's document, and `PUBLIC` for the labels' own text."
+    "Return a number for each sentence's document, and `PUBLIC` for the labels' own text."
     own = {text for label in corpus.labels for text in (label.title, label.description, *label.examples)}
     is_public, docs = np.array([text in own for text in corpus.texts]), np.unique(corpus.docs, return_inverse=True)[1]
     return np.where(is_public, PUBLIC, docs if len(set(docs[~is_public])) >= 5 else np.arange(len(docs)))
 
 
-def shared_ngrams(rows: Sequence[Sequence[int]], docs: NDArray, pairs: bool) -> tuple[NDArray, NDArray]:
-    "The sorted hashes that may get a weight, and how many of the `rows` have each. `docs` numbers their documents."
-    found = [distinct(*hashed_ngrams(chunk, pairs)[::-1]) for chunk in chunks(rows)]
+def shared_ngrams(rows: Sequence[Sequence[int]], docs: NDArray) -> tuple[NDArray, NDArray]:
+    "Return the sorted hashes that may get a weight, and how many `rows` have each. `docs` numbers their documents."
+    found = [distinct(*hashed_ngrams(chunk)[::-1]) for chunk in chunks(rows)]
     hashes = np.concatenate([hashes for hashes, _ in found])
     sources = np.concatenate([docs[i * CHUNK + owners] for i, (_, owners) in enumerate(found)])
     keys, sentences = np.unique(hashes, return_counts=True)
