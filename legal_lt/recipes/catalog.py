@@ -54,24 +54,19 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #67a26972
-_HALF_THE_NEGATIVES = Sampler(negatives=0.5, min_steps=30)
+# %% ../../nbs/recipes/catalog.ipynb #01536b9d
+_RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _FAST = Recipe(
     "fast",
     Model("light", head="attention", ngrams=2**18),
-    (Stage(epochs=5, lr=4e-3, weight_decay=0.1, sampler=_HALF_THE_NEGATIVES, monitor=None),),
+    (Stage(epochs=5, lr=4e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
     label_text=True,
     calibrate=True,
     rare_discount=30,
     refit=True,
 )
 _FINE_TUNING = Stage(
-    epochs=5,
-    lr=4e-5,
-    rates={"backbone": 1, "head": 10},
-    warmup_steps=50,
-    sampler=replace(_HALF_THE_NEGATIVES, repeat_below=0.01),
-    monitor=None,
+    epochs=5, lr=4e-5, rates={"backbone": 1, "head": 10}, warmup_steps=50, sampler=_RARE_FIRST, monitor=None
 )
 _BEST = replace(_FAST, name="best", model=replace(_FAST.model, backbone="encoder"), stages=(_FINE_TUNING,))
 _OURS = [_FAST, _BEST]
