@@ -48,10 +48,10 @@ def fit_blend(base: NDArray, gold: NDArray[np.bool_], counts: NDArray, start: ND
     fitted[:2] = fitted[:2].clip(min=0)  # more evidence never lowers a score
     return fitted.astype(np.float32)
 
-# %% ../../nbs/training/calibration.ipynb #3e2faa0c
-def rare_thresholds(counts: NDArray, discount: float) -> NDArray[np.float64]:
-    "Return each label's threshold: 0.5, lowered for labels whose training `counts` are small beside `discount`."
-    return (0.5 - 0.5 * discount / (counts + discount).clip(min=1e-9)).clip(min=0.1).round(3)
+# %% ../../nbs/training/calibration.ipynb #5dbd1604
+def rare_thresholds(counts: NDArray, discount: float, micro_f1: float = 1) -> NDArray[np.float64]:
+    "Return each label's threshold: 0.5, lowered if its `counts` are small beside `discount`, or `micro_f1` is low."
+    return (0.5 - 0.5 * discount / (counts + discount).clip(min=1e-9)).clip(0.1, max(0.25, 0.6 * micro_f1)).round(3)
 
 # %% ../../nbs/training/calibration.ipynb #ef4862a3
 def above_negatives(thresholds: NDArray, scores: NDArray, gold: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -41,7 +41,7 @@ class Profile:
     own_axes: bool = False
     leaves_out: tuple[str, ...] = ("lawllm-decoders",)  # experiments
 
-# %% ../../../nbs/study/running/profiles.ipynb #027e3376
+# %% ../../../nbs/study/running/profiles.ipynb #ba55bc31
 BERT = "google-bert/bert-base-chinese"
 _TO_THE_END = {"patience": 100}
 _LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
@@ -69,7 +69,7 @@ _PAPER_GRID: dict[str, tuple[Any, ...]] = {"lr": (1e-5, 2e-5, 3e-5, 5e-5), "batc
 _WITHIN_24_GB = {"pass_tokens": 4096}  # at twice this, a meta step on BERT has taken 21 GB
 _ON_STAND_INS = ("bml-encoder", "bml-ren", "bml-when", "lawllm-chinese", "lawllm-nf4")
 _OUR_RECIPES = (
-    *("fast", "fast-ablation", "network-ablation", "bundled", "bundled-divorce"),
+    *("fast", "fast-ablation", "bundled", "bundled-divorce"),
     *("best", "best-ablation", "best-cail"),
 )
 

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['FEW', 'FitNGrams', 'Calibrate']
 
-# %% ../../../nbs/training/callbacks/stacking.ipynb #57a18b22
+# %% ../../../nbs/training/callbacks/stacking.ipynb #54c8acdd
 import torch
 from scipy.special import expit
 
+from ...metrics.scores import confusion, f1
 from ...models.classifier import base_scores
 from ...models.stacking import blended
 from ..calibration import above_negatives, default_blend, fit_blend, rare_thresholds
@@ -17,7 +18,7 @@ from ..cascade import fit_cascade
 from ..ngrams.shared import document_numbers
 from ..ngrams.svm import fit_ngrams
 
-# %% ../../../nbs/training/callbacks/stacking.ipynb #c6e78f50
+# %% ../../../nbs/training/callbacks/stacking.ipynb #6b37e2b8
 FEW = 200  # more sentences share n-grams enough to be told apart
 
 
@@ -37,9 +38,10 @@ class Calibrate(Callback):
         model, recipe = fit.classifier, fit.recipe
         blend = default_blend(model.ngrams is not None, fit.counts)
         fit.thresholds = rare_thresholds(fit.counts, recipe.rare_discount * recipe.calibrate)
-        if recipe.calibrate and fit.dev_examples:
-            base = base_scores(model, fit.dev_examples.windows)
-            blend = fit_blend(base, fit.dev_examples.targets, fit.counts, blend)
+        if recipe.calibrate and (dev := fit.dev_examples):
+            blend = fit_blend(base := base_scores(model, dev.windows), dev.targets, fit.counts, blend)
+            micro_f1 = f1(confusion(dev.targets, expit(blended(base, blend)) >= fit.thresholds).sum(0))
+            fit.thresholds = rare_thresholds(fit.counts, recipe.rare_discount, float(micro_f1))
             if recipe.model.is_light and (cascade := fit_cascade(base, blend, fit.thresholds)) is not None:
                 model.cascade = torch.from_numpy(cascade)
         elif recipe.calibrate and 0 < len(fit.gold) <= FEW:
