@@ -15,12 +15,12 @@ from typer import Argument, Exit, Option
 from .options import Overwrite
 from ..data.errors import UserError
 
-# %% ../../nbs/cli/reproduce.ipynb #c1e48d75
+# %% ../../nbs/cli/reproduce.ipynb #416d60b6
 def reproduce(
     experiments: Annotated[
         list[str] | None, Argument(help="Such as bml-table-3, or corpora. All the runs, if none is named.")
     ] = None,
-    profile: Annotated[str, Option(metavar="NAME", help="cpu, gpu or paper.")] = "cpu",
+    profile: Annotated[str, Option(metavar="NAME", help="cpu, cpu-long, gpu or paper.")] = "cpu",
     results: Annotated[Path, Option(metavar="DIR", help="The folder of records. Name a new one to rerun them.")] = Path(
         "results"
     ),

@@ -22,9 +22,9 @@ from ..running.plan import Plan
 from ..running.profiles import PROFILES
 from ..running.records import TRAINING_VERSION, Record
 
-# %% ../../../nbs/study/reporting/results.ipynb #cb2ca0fc
+# %% ../../../nbs/study/reporting/results.ipynb #fb3cd5d9
 FIRST_RUN = Experiment((), (), runs=1)
-_SAME_DATA = {"cpu": "gpu", "gpu": "cpu"}
+_SAME_DATA = {"cpu": "gpu", "cpu-long": "cpu", "gpu": "cpu"}
 
 
 def is_stale(benchmark: dict[str, Any] | None) -> bool:
@@ -53,7 +53,7 @@ class Results:
         return Runs(found, len(wanted))
 
     def shared_runs(self, profile: str, method: str, task: str, scope: Experiment | None = None) -> Runs:
-        "As `runs`, but a classical baseline is the same job in `cpu` and in `gpu`, so either's records will do."
+        "As `runs`, but a classical baseline is the same job in every profile but `paper`, so another's will do."
         own = self.runs(profile, method, task, scope)
         if own.is_complete or METHODS[method].recipe in RECIPES or profile not in _SAME_DATA:
             return own
