@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['peer_versions', 'fit_svm', 'fit_model2vec', 'fit_peer']
 
-# %% ../../nbs/benchmarks/peer_training.ipynb #584fb67a
+# %% ../../nbs/benchmarks/peer_training.ipynb #f1be217a
 import json
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -33,10 +34,11 @@ def peer_versions(libraries: Iterable[str]) -> dict[str, str]:
     except PackageNotFoundError as error:
         raise UserError(f"This benchmark needs {error.name}: pip install 'legal_lt[bench]'") from None
 
-# %% ../../nbs/benchmarks/peer_training.ipynb #114cf019
+# %% ../../nbs/benchmarks/peer_training.ipynb #b6672468
 def fit_svm(corpus: Corpus, folder: Path, longest_ngram: int) -> None:
     "Train one SVM for each label that `corpus` has both with and without, and save them all in `folder`."
     import joblib
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     from legal_lt.study.running.classical import CLASSICAL
@@ -45,7 +47,8 @@ def fit_svm(corpus: Corpus, folder: Path, longest_ngram: int) -> None:
     features = vectorizer.fit_transform(corpus.texts)
     weights, biases = np.zeros((features.shape[1], len(corpus.labels))), np.where(corpus.counts, 10.0, -10.0)
     for k in np.flatnonzero((corpus.counts > 0) & (corpus.counts < len(corpus))):
-        model = CLASSICAL["svm"](0).fit(features, corpus.targets[:, k])
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # as in the baseline
+            model = CLASSICAL["svm"](0).fit(features, corpus.targets[:, k])
         weights[:, k], biases[k] = model.coef_[0], model.intercept_[0]
     joblib.dump((vectorizer, weights, biases), folder / SVM_FILE)
 

@@ -34,11 +34,18 @@ from ..tagging.engine import cores
 from ..tagging.tagger import Tagger
 from ..training.train import train
 
-# %% ../../nbs/benchmarks/tagging.ipynb #8af2600c
+# %% ../../nbs/benchmarks/tagging.ipynb #75eb6ace
 PEERS: dict[str, dict[str, Any]] = {
     "svm": {"library": "svm", "longest_ngram": 3},
     "svm-bigrams": {"library": "svm", "longest_ngram": 2},
-    "model2vec": {"library": "model2vec", "encoder": BERT, "layers": 2, "max_epochs": 20, "class_weight": "balanced"},
+    "model2vec": {
+        "library": "model2vec",
+        "encoder": BERT,
+        "layers": 2,
+        "max_epochs": 20,
+        "class_weight": "balanced",
+        "learning_rate": 0.005,
+    },
 }
 
 

@@ -17,18 +17,20 @@ from numpy.typing import NDArray
 from ...data.document import Document
 from ...data.documents.traditional import simplified
 
-# %% ../../../nbs/tagging/cases/duplicates.ipynb #59172960
+# %% ../../../nbs/tagging/cases/duplicates.ipynb #e383ec4c
 SKETCH, MOST_COMPARED = 128, 20
 
 
 def _bare(text: str) -> str:
-    return re.sub(r"\W+", "", unicodedata.normalize("NFKC", simplified(text)))
+    words = re.sub(r"\W+", "", simplified(text))  # first, because NFKC is quick on text that it need not change
+    return unicodedata.normalize("NFKC", words)
 
 
 def _sketch(text: str) -> NDArray[np.uint32]:
     codes = np.frombuffer(text.encode("utf-32-le"), np.uint32).astype(np.uint64)
     pieces = (codes[:-2] << 42 | codes[1:-1] << 21 | codes[2:]) * np.uint64(0x9E3779B97F4A7C15)
-    return np.unique((pieces >> 32).astype(np.uint32))[:SKETCH]
+    hashes = np.sort((pieces >> 32).astype(np.uint32))  # `np.unique` takes several times as long
+    return hashes[np.diff(hashes, prepend=-1) > 0][:SKETCH]
 
 
 def _likeness(one: NDArray[np.uint32], other: NDArray[np.uint32]) -> float:
