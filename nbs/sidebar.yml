@@ -30,6 +30,7 @@ website:
           - tutorials/bml-trans.ipynb
           - models/lora.ipynb
           - tutorials/lawllm-ds.ipynb
+          - tutorials/fast.ipynb
           - tagging/cases/stance.ipynb
           - review/rates/intervals.ipynb
       - section: Results

@@ -15,7 +15,7 @@ from .options import Data, DocColumn, LabelColumn, Labels, Overwrite, TextColumn
 from ..data.errors import UserError
 from ..recipes.catalog import RECIPES
 
-# %% ../../nbs/cli/train.ipynb #ac6bba1a
+# %% ../../nbs/cli/train.ipynb #38fccaab
 @noting_unread()
 def train(
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
@@ -37,7 +37,7 @@ def train(
         str | None,
         Option(
             metavar="FILE",
-            help="Labelled sentences that set the thresholds and the best epoch. Without it, part of DATA is used.",
+            help="Labelled sentences that set the calibration and the best epoch. Without it, part of DATA is used.",
         ),
     ] = None,
     add: Annotated[

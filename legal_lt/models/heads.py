@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from .adapter import masked_mean
 
-# %% ../../nbs/models/heads.ipynb #08ed0b34
-# Parts that stand side by side, each [batch, 1 or labels, some features]. What all labels share is not copied for each.
+# %% ../../nbs/models/heads.ipynb #88d0c60c
+# Each part is [batch, labels, some features], or [batch, 1, some features] if all labels share it.
 type Features = list[Tensor]
 
 

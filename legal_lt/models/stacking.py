@@ -11,21 +11,24 @@ from numpy.typing import NDArray
 
 from ..data.tokens import Windows
 
-# %% ../../nbs/models/stacking.ipynb #3543de26
+# %% ../../nbs/models/stacking.ipynb #4a1090f0
 def stack_scores(windows: Windows, logits: NDArray, margins: NDArray | None) -> NDArray[np.float32]:
-    "What a blend multiplies, [3, sentences, labels]: the network's logits, the n-grams' margins, and one."
+    "Return the base scores [3, sentences, labels]: the network's logits, the n-grams' margins, and 1 for the offset."
     base = np.ones((3, *logits.shape), np.float32)
     base[0], base[1] = logits, 0 if margins is None else margins
     return np.maximum.reduceat(base, windows.first, axis=1)
 
 
 def blended(base: NDArray, blend: NDArray) -> NDArray:
-    "Each sentence's logits, [sentences, labels], under `blend` [4, labels]: three weights and the asymmetry."
+    "Return the logits [sentences, labels] of `base` under `blend` [4, labels]: three weights and the asymmetry."
     total = (base * blend[:3, None]).sum(0)
     return total - blend[3] * np.logaddexp(0, total)
 
-# %% ../../nbs/models/stacking.ipynb #cc315680
+# %% ../../nbs/models/stacking.ipynb #35aa6239
 def decided(margins: NDArray, cascade: NDArray) -> tuple[NDArray[np.bool_], NDArray]:
-    "The windows that need no network, and logits for all. `cascade` is [4, labels]: floor, ceiling, and their logits."
+    """Return which windows need no network, and the constant logits that would take the network's place in each.
+
+    `cascade` is [4, labels]: the floor, the ceiling, the logit below the floor and the logit above the ceiling.
+    """
     is_low, is_high = margins < cascade[0], margins > cascade[1]
     return np.asarray((is_low | is_high).all(1)), np.where(is_high, cascade[3], cascade[2])

@@ -53,7 +53,7 @@ from .learn import learn
 from .loop import check_parts
 from .processes import from_first, join, rank
 
-# %% ../../nbs/training/train.ipynb #3e7cb3f9
+# %% ../../nbs/training/train.ipynb #4feae352
 def _labels(labels: Any) -> tuple[Label, ...]:
     "The labels of a label file, a model or a sequence."
     if not isinstance(labels, str | os.PathLike):
@@ -117,7 +117,7 @@ def _check_dev(dev: Corpus, corpus: Corpus) -> None:
     if (shared := sum(text in known for text in dev.texts)) > len(dev) / 2:  # stock phrases recur in any two parts
         log.warning(
             f"{shared:,} of the {len(dev):,} dev sentences are trained on too, so the scores will flatter and the "
-            "thresholds mislead. Drop --dev, and documents are held out for you."
+            "calibration will mislead. Drop --dev, and documents are held out for you."
         )
 
 
@@ -142,7 +142,7 @@ def _fingerprint(recipe: Recipe, parts: list[Corpus], callbacks: list[Callback])
     described += [item for callback in reversed(callbacks) for item in callback.identity()]
     return hashlib.sha256(msgspec.json.encode(described)).hexdigest()[:16]
 
-# %% ../../nbs/training/train.ipynb #6bd4d1ba
+# %% ../../nbs/training/train.ipynb #84654173
 def _scored(tagger: Tagger, dev: Corpus, start: Start | None) -> Manifest:
     k = np.flatnonzero(start.observed) if start else np.arange(len(dev.labels))  # the labels that have gold
     predicted, counts = outcome(dev, tagger).predicted, np.array(tagger.manifest.counts)
@@ -183,7 +183,7 @@ def train(
     - `recipe`: a name in `RECIPES`, or a `Recipe`. The default is "fast".
     - `out`: a folder in which to save the model. With it, a run that is cut short resumes when it is started again.
     - `add`: more labelled sources, such as a corrected review sheet; or, without `data`, sheets of answers.
-    - `dev`: sentences on which to choose the best epoch and the thresholds. Without them, 15% of the documents are held
+    - `dev`: sentences on which to calibrate, or to choose the best epoch. Without them, 15% of the documents are held
       out.
     - `labels`: a label file or a sequence of `Label`, which fixes the labels and their order.
     - `start`: a tagger to go on training, with its own recipe. Without `data`, the codebook's labels are added to it.

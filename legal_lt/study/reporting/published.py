@@ -105,8 +105,9 @@ _LAWLLM_ABLATIONS = {
     "lawllm-stage2": 0.8412,
 }
 
-# %% ../../../nbs/study/reporting/published.ipynb #cf78dd38
+# %% ../../../nbs/study/reporting/published.ipynb #f768f73d
 _PADDLE = {"ERNIE 3.0 Medium": (90.57, 79.36), "ERNIE 3.0 Base": (90.38, 80.14), "ERNIE 1.0 Large": (91.14, 81.68)}
+_PRIVACYGLUE = {"BERT": (84.0, 78.4), "Legal-BERT": (84.3, 79.6), "PrivBERT": (87.2, 82.1)}
 _LEXGLUE = {"Linear SVM, tuned thresholds": (95.1, 79.9), "BERT": (95.6, 81.3), "Legal-BERT": (96.0, 83.0)}
 
 QUOTED: dict[Key, float] = {
@@ -119,6 +120,7 @@ QUOTED: dict[Key, float] = {
     ("lawllm", "lawllm", "lora_parameters"): 8.4e6,
     ("CAIL2019 winner", "cail", "avg_f1"): 0.757,
     **_filed("paddle", "micro_f1 macro_f1", 0.01, _PADDLE),
+    **_filed("opp115", "micro_f1 macro_f1", 0.01, _PRIVACYGLUE),
     **_filed("unfair-tos", "lexglue_micro_f1 lexglue_macro_f1", 0.01, _LEXGLUE),
 }
 QUOTED |= {(name, "labor", "tail_less_head"): (tail - head) / 100 for name, (head, _, tail) in _BUCKETS.items()}

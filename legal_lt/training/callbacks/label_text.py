@@ -11,11 +11,11 @@ import numpy as np
 from ...data.corpus import Corpus
 from .callback import Callback, Fit
 
-# %% ../../../nbs/training/callbacks/label_text.ipynb #60eb066b
+# %% ../../../nbs/training/callbacks/label_text.ipynb #2dcff282
 def label_sentences(corpus: Corpus) -> Corpus:
-    "The text of `corpus`'s labels, as labelled sentences."
+    "Return the names, descriptions and examples of `corpus`'s labels as labelled sentences."
     labelled = corpus.labelled().targets.astype(np.float32)
-    implied = labelled.T @ labelled / (corpus.counts[:, None] + 2) > 0.5  # + 2: one or two cases prove nothing
+    implied = labelled.T @ labelled / (corpus.counts[:, None] + 2) > 0.5  # one or two sentences are too few
     np.fill_diagonal(implied, True)
     written = [
         (text, k)

@@ -13,9 +13,9 @@ from torch import Tensor
 from ...recipes.settings import Recipe
 from .callback import Callback, Fit
 
-# %% ../../../nbs/training/callbacks/refit.ipynb #c32f8327
+# %% ../../../nbs/training/callbacks/refit.ipynb #f3072b1b
 def refit_recipe(recipe: Recipe) -> Recipe:
-    "The short run that follows `recipe`."
+    "Return the recipe of the short run that follows `recipe`."
     last, rates = recipe.stages[-1], {group: rate for stage in recipe.stages for group, rate in stage.rates.items()}
     return replace(recipe, stages=(replace(last, epochs=-(-last.epochs // 3), lr=last.lr / 3, rates=rates),))
 
