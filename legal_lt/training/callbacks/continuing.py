@@ -144,7 +144,7 @@ class Start(Callback):
         soft[:, :size][gaps] = expit(base[0])[gaps]  # the network's own, not the blend's: nothing pulls it away
         return replace(corpus, targets=targets), soft
 
-# %% ../../../nbs/training/callbacks/continuing.ipynb #32600911
+# %% ../../../nbs/training/callbacks/continuing.ipynb #26ac2791
 @dataclass(frozen=True)
 class ContinueNGrams(Callback):
     "Moves the old n-gram model as far as the new sentences demand."
@@ -177,6 +177,6 @@ class Recalibrate(Callback):
         fit.thresholds[: len(old.labels)] = old.manifest.thresholds
         if fit.recipe.calibrate and (dev := fit.dev_examples):
             base = base_scores(fit.classifier, dev.windows)[..., k]
-            found = fit_blend(base, dev.targets[:, k], total[k], blend[:, k])
+            found = fit_blend(base, dev.targets[:, k], total[k], blend[:, k], fit.recipe.model.is_light)
             blend[:, k] += (found - blend[:, k]) * (fit.counts / total.clip(min=1))[k]
         fit.classifier.blend.copy_(torch.from_numpy(blend))

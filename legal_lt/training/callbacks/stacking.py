@@ -18,7 +18,7 @@ from ..cascade import fit_cascade
 from ..ngrams.shared import document_numbers
 from ..ngrams.svm import fit_ngrams
 
-# %% ../../../nbs/training/callbacks/stacking.ipynb #6b37e2b8
+# %% ../../../nbs/training/callbacks/stacking.ipynb #6daa9eed
 FEW = 200  # more sentences share n-grams enough to be told apart
 
 
@@ -39,7 +39,8 @@ class Calibrate(Callback):
         blend = default_blend(model.ngrams is not None, fit.counts)
         fit.thresholds = rare_thresholds(fit.counts, recipe.rare_discount * recipe.calibrate)
         if recipe.calibrate and (dev := fit.dev_examples):
-            blend = fit_blend(base := base_scores(model, dev.windows), dev.targets, fit.counts, blend)
+            base = base_scores(model, dev.windows)
+            blend = fit_blend(base, dev.targets, fit.counts, blend, recipe.model.is_light)
             micro_f1 = f1(confusion(dev.targets, expit(blended(base, blend)) >= fit.thresholds).sum(0))
             fit.thresholds = rare_thresholds(fit.counts, recipe.rare_discount, float(micro_f1))
             if recipe.model.is_light and (cascade := fit_cascade(base, blend, fit.thresholds)) is not None:
