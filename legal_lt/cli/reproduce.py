@@ -15,7 +15,7 @@ from typer import Argument, Exit, Option
 from .options import Overwrite
 from ..data.errors import UserError
 
-# %% ../../nbs/cli/reproduce.ipynb #416d60b6
+# %% ../../nbs/cli/reproduce.ipynb #0535075b
 def reproduce(
     experiments: Annotated[
         list[str] | None, Argument(help="Such as bml-table-3, or corpora. All the runs, if none is named.")
@@ -45,7 +45,7 @@ def reproduce(
     if check:
         return _check(check)
     names = [name for name in experiments or [] if name != "corpora"]
-    workers = workers or ((os.cpu_count() or 1) if profile == "cpu" else 1)
+    workers = workers or ((os.cpu_count() or 1) if profile.startswith("cpu") else 1)
     if rehearse:
         return _rehearse(profile, names, workers)
 

@@ -92,6 +92,12 @@ def test_the_list_needs_no_corpus_and_all_that_it_names_can_be_downloaded(monkey
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_profile_is_estimated_for_its_own_kind_of_machine(name, tmp_path):
+    (machine,) = outstanding(Plan(name, tmp_path), ["lawllm-table-4"])["lawllm-table-4"].machines
+    assert ("NVIDIA" in machine) != name.startswith("cpu")
+
+
 def test_every_task_has_a_size():
     domains = {(name, "cail") for name in NAMED_SETS if name.rpartition("/")[2] in DOMAINS}
     assert set(costs.SENTENCES) == domains | set(OTHER_TASKS.values())

@@ -14,7 +14,7 @@ from . import costs
 from .plan import Plan
 from .records import Job
 
-# %% ../../../nbs/study/running/outstanding.ipynb #80584f58
+# %% ../../../nbs/study/running/outstanding.ipynb #b8cfa3b2
 @dataclass
 class Outstanding:
     "The missing runs of an experiment, and their estimated cost."
@@ -32,15 +32,11 @@ class Outstanding:
         self.machines += other.machines
 
 
-def _on_gpu(plan: Plan) -> bool:
-    return plan.profile.name != "cpu"
-
-
 def _time(plan: Plan, job: Job) -> tuple[float, str]:
     if seconds := plan.estimate(job):
         used = Counter(record.hardware["gpu"] or record.hardware["cpu"] for record in plan.similar(job))
         return seconds, f"{used.most_common(1)[0][0]}, by similar records in {plan.folder}"
-    on_gpu = _on_gpu(plan) and not isinstance(job.method, str)
+    on_gpu = plan.profile.needs_gpu and not isinstance(job.method, str)
     return costs.seconds(job, on_gpu), f"{costs.MACHINES[on_gpu]}, by their size"
 
 
@@ -52,7 +48,7 @@ def outstanding(plan: Plan, experiments: Sequence[str] = ()) -> dict[str, Outsta
         seconds, machine = _time(plan, job)
         new = {name: size for name, size in costs.downloads(job).items() if name not in fetched}
         fetched.update(new)
-        run = Outstanding(1, seconds, costs.memory(job, _on_gpu(plan)), new, Counter([machine]))
+        run = Outstanding(1, seconds, costs.memory(job, plan.profile.needs_gpu), new, Counter([machine]))
         found.setdefault(title, Outstanding()).add(run)
     return found
 
@@ -64,7 +60,7 @@ def listing(plan: Plan, experiments: Sequence[str] = ()) -> str:
     total = Outstanding()
     for each in left.values():
         total.add(each)
-    memory = f"{'GPU ' * _on_gpu(plan)}memory GB"
+    memory = f"{'GPU ' * plan.profile.needs_gpu}memory GB"
     lines = [
         f"{'experiment':<20}{'missing runs':>13}{'hours':>9}{memory:>15}{'downloads GB':>14}",
         *(

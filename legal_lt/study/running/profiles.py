@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-# %% ../../../nbs/study/running/profiles.ipynb #c9e3160e
+# %% ../../../nbs/study/running/profiles.ipynb #44091f77
 def grid(axes: Mapping[str, tuple[Any, ...]]) -> list[dict[str, Any]]:
     "Every combination of the values on `axes`."
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
@@ -40,6 +40,10 @@ class Profile:
     seeds: int = 3  # for each task that has no folds
     own_axes: bool = False
     leaves_out: tuple[str, ...] = ()  # experiments
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.name in ("gpu", "paper")
 
 # %% ../../../nbs/study/running/profiles.ipynb #e3f0274a
 BERT = "google-bert/bert-base-chinese"

@@ -105,7 +105,7 @@ class _Queue:
             is_bug = not isinstance(error, UserError | MemoryError | RuntimeError | OSError)
             log.error(f"{job}: {reason}", exc_info=error if is_bug else None)
 
-# %% ../../../nbs/study/running/reproduce.ipynb #a6638b8a
+# %% ../../../nbs/study/running/reproduce.ipynb #38ec9af6
 def _note_device(profile: str) -> None:
     import torch
 
@@ -134,7 +134,7 @@ def reproduce(
     Returns the jobs that failed. A script must call this under `if __name__ == "__main__"`, since it starts processes.
     """
     show_messages()
-    if plan.profile.name in ("gpu", "paper") and next(plan.missing(experiments), None):
+    if plan.profile.needs_gpu and next(plan.missing(experiments), None):
         _note_device(plan.profile.name)
     deadline = time.monotonic() + 60 * minutes if minutes is not None else float("inf")
     queue, running, crowded = _Queue(plan, workers), dict[Future[Record], Job](), set[Future[Record]]()
