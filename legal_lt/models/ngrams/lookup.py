@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ...data.tokens import passes
 from .spans import Pieces
 
-# %% ../../../nbs/models/ngrams/lookup.ipynb #63de29db
+# %% ../../../nbs/models/ngrams/lookup.ipynb #76c75b4f
 REACH = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
@@ -25,7 +25,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 def hashed_ngrams(
     rows: Sequence[Sequence[int]], pairs: bool = False, size: int = 0
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    "For every 1-, 2- and 3-gram in `rows`, and every pair if asked: its piece of that `size`, and its hash."
+    "Return the piece and the hash of each 1-, 2- and 3-gram in `rows`, and of each pair if asked. See `Pieces.of`."
     lengths = np.array([len(row) for row in rows], np.int64)
     tokens = np.fromiter(chain.from_iterable(rows), np.uint64, lengths.sum()) + np.uint64(1)
     row, piece = np.repeat(np.arange(len(rows), dtype=np.int32), lengths), Pieces.of(rows, size).of_tokens(lengths)
@@ -43,32 +43,32 @@ def hashed_ngrams(
         add((tokens[:-span] * _MIX + tokens[span:]) * _MIX, span, -1)
     return np.concatenate(owners), np.concatenate(hashes)
 
-# %% ../../../nbs/models/ngrams/lookup.ipynb #1d78a258
+# %% ../../../nbs/models/ngrams/lookup.ipynb #f52e166d
 type Locate = Callable[[NDArray[np.int32]], NDArray]  # hashes → rows, with -1 for an unknown n-gram
 
 
 def in_table(rarity: NDArray, hashes: NDArray[np.int32]) -> NDArray:
-    "The rows of `hashes` in a table with this `rarity`."
+    "Return the row of each of the `hashes` in a table with this `rarity`, or -1 if that row is not in use."
     places = hashes % np.int32(len(rarity))
     return np.where(rarity.take(places) != 0, places, -1)
 
 
 def among(keys: NDArray[np.int32], hashes: NDArray[np.int32]) -> NDArray:
-    "The places of `hashes` in the sorted `keys`."
+    "Return the place of each of the `hashes` in the sorted `keys`, or -1 if it is not among them."
     places = np.searchsorted(keys, hashes)
     return np.where(keys.take(places, mode="clip") == hashes, places, -1) if len(keys) else places - 1
 
-# %% ../../../nbs/models/ngrams/lookup.ipynb #b659b1e0
+# %% ../../../nbs/models/ngrams/lookup.ipynb #6915bfd1
 CHUNK = 500  # sentences that are hashed at a time
 
 
 def chunks(rows: Sequence[Sequence[int]]) -> Iterator[Sequence[Sequence[int]]]:
-    "`rows`, some hundreds at a time."
+    "Yield `rows` some hundreds at a time."
     return (rows[first : first + CHUNK] for first in range(0, max(1, len(rows)), CHUNK))
 
 
 def distinct(high: NDArray, low: NDArray) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    "The pairs of `high` and the non-negative `low`, sorted, each once."
+    "Sort the pairs (`high`, `low`), drop repeated ones, and return the two arrays. `low` must not be negative."
     both: NDArray = np.sort(high.astype(np.int64) << 32 | low)  # one number sorts much faster than two
     is_new = np.ones(len(both), bool)
     is_new[1:] = both[1:] != both[:-1]
@@ -77,7 +77,7 @@ def distinct(high: NDArray, low: NDArray) -> tuple[NDArray[np.int32], NDArray[np
 
 
 def occurrences(rows: Sequence[Sequence[int]], locate: Locate, pairs: bool, size: int) -> tuple[NDArray, NDArray]:
-    "The places of each piece's n-grams, ascending, and where each piece starts among them: a CSR layout."
+    "Return the table rows of each piece's n-grams, and where each piece starts among them, as in a CSR matrix."
     places, counts = [], [np.zeros(1, np.int64)]
     for chunk in chunks(rows):
         owners, hashes = hashed_ngrams(chunk, pairs, size)
@@ -92,13 +92,16 @@ TYPICAL_LENGTH = 20  # a vector of this length comes out with length one
 
 
 def shrinkage(values: NDArray[np.float32], starts: NDArray, pieces: Pieces) -> tuple[NDArray, NDArray]:
-    "What multiplies each sentence and each span, [either, 1], from the rarities of the `occurrences`."
+    """Return the factors that scale long vectors down: [sentences, 1] for the sentences, and [spans, 1] for the spans.
+
+    `values` are the rarities of the n-grams that `occurrences` found, and `starts` says where each piece's begin.
+    """
     squares, filled = np.zeros((len(starts) - 1, 1), np.float32), np.diff(starts) > 0
     squares[filled, 0] = np.add.reduceat(values.clip(min=0) ** 2, starts[:-1][filled])
     whole, span = (np.sqrt(total(squares)).clip(min=0.5) for total in (pieces.by_sentence, pieces.by_span))
     return 1 / np.sqrt(whole * TYPICAL_LENGTH), 1 / np.sqrt(span * TYPICAL_LENGTH)
 
-# %% ../../../nbs/models/ngrams/lookup.ipynb #ac7a4900
+# %% ../../../nbs/models/ngrams/lookup.ipynb #7540c02e
 def _products(weights: NDArray, places: NDArray, values: NDArray, starts: NDArray) -> NDArray[np.float32]:
     counts, labels = np.diff(starts), weights.shape[1]
     sums = np.empty((len(counts), labels), np.float32)
@@ -128,5 +131,5 @@ def _margins(rows: Sequence[Sequence[int]], model: Mapping[str, NDArray]) -> NDA
 
 
 def ngram_margins(rows: Sequence[Sequence[int]], model: Mapping[str, NDArray]) -> NDArray[np.float32]:
-    "[rows, labels], under the tensors of an `NGrams`."
+    "Return the margins [rows, labels] of the token `rows`, under `model`, which holds the tensors of an `NGrams`."
     return np.concatenate([_margins(chunk, model) for chunk in chunks(rows)])

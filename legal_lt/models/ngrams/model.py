@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from .lookup import ngram_margins
 
-# %% ../../../nbs/models/ngrams/model.ipynb #4b9efab7
+# %% ../../../nbs/models/ngrams/model.ipynb #8a4b1a74
 class NGrams(nn.Module):
     "A margin for each label from a sentence's n-grams. Weights are bytes, with a scale for each label."
 
@@ -37,7 +37,7 @@ class NGrams(nn.Module):
 
     @classmethod
     def of(cls, rarity: NDArray, weights: NDArray, bias: NDArray, piece: int = 0) -> NGrams:
-        "The model with this table of `weights` [rows, labels]."
+        "Make a model from a table of `rarity` [rows] and `weights` [rows, labels], which are rounded to bytes."
         made, scale = cls(*weights.shape), np.abs(weights).max(0, initial=1e-6) / 127
         values = {"rarity": rarity, "weights": (weights / scale).round(), "scale": scale, "bias": bias}
         made.load_state_dict({name: torch.as_tensor(value) for name, value in values.items()}, strict=False)
@@ -45,9 +45,9 @@ class NGrams(nn.Module):
         return made
 
     def arrays(self) -> dict[str, NDArray]:
-        "Its tensors, by name."
+        "Return its tensors as arrays, by name."
         return {name: tensor.cpu().numpy() for name, tensor in self.named_buffers()}
 
     def margins(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float32]:
-        "[rows, labels]."
+        "Return the margins [rows, labels] of the token `rows`."
         return ngram_margins(rows, self.arrays())

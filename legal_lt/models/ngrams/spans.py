@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-# %% ../../../nbs/models/ngrams/spans.ipynb #ae951e75
+# %% ../../../nbs/models/ngrams/spans.ipynb #6ca477ff
 @dataclass(frozen=True)
 class Pieces:
     "How some sentences are cut. A sentence's pieces are consecutive, and each stands for one span."
@@ -22,7 +22,7 @@ class Pieces:
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]], size: int) -> Pieces:
-        "The pieces of token `rows`."
+        "Cut each of the token `rows` into pieces of about `size` tokens, or leave it whole if `size` is 0."
         lengths = np.array([len(row) for row in rows], np.int64)
         return cls(((lengths + size // 2) // size).clip(min=1) if size else np.ones_like(lengths))
 
@@ -38,7 +38,7 @@ class Pieces:
 
     @cached_property
     def neighbour(self) -> NDArray[np.int64]:
-        "The next piece; for a sentence's last, the one before; for its only one, itself."
+        "Each piece's partner in its span: the next piece, or else the one before, or else the piece itself."
         found = np.arange(len(self.sentence)) + 1
         found[self.first + self.counts - 1] -= self.counts.clip(max=2)
         return found
@@ -54,7 +54,7 @@ class Pieces:
         return np.add.reduceat(values, self.first)
 
     def by_span(self, values: NDArray) -> NDArray:
-        "The same over each span."
+        "The pieces' `values` [pieces, any], added up over each span."
         return values + values[self.neighbour] * (self.counts > 1)[self.sentence, None]
 
     def strongest(self, margins: NDArray) -> NDArray[np.int64]:
