@@ -39,12 +39,12 @@ from .stream import tag_stream
 from .tagged import Tagged
 from .tagger import Tagger
 
-# %% ../../nbs/tagging/batch.ipynb #b69e0673
+# %% ../../nbs/tagging/batch.ipynb #113246aa
 _PREFIXES = {"DV": "divorce", "LB": "labor", "LN": "loan"}
 
 
 def label_domain(labels: Sequence[Label]) -> str | None:
-    "The domain of those of `labels` that are CAIL2019's, if they have only one. Labels added to them share it."
+    "Return the CAIL2019 domain that `labels` come from, or None if they come from none or from several."
     prefixes = {re.sub(r"\d+$", "", label.id) for label in labels} & _PREFIXES.keys()
     return _PREFIXES[prefixes.pop()] if len(prefixes) == 1 else None
 
@@ -122,7 +122,7 @@ def other_causes_note(causes: dict[str, list[str]], domain: str | None) -> str:
         lines.append(f"  other causes: {sum(count for _, count in rest):,} more")
     return "\n".join(lines)
 
-# %% ../../nbs/tagging/batch.ipynb #0bd31f00
+# %% ../../nbs/tagging/batch.ipynb #ce790245
 class NothingRead(UserError):
     "None of the inputs could be read."
 
@@ -139,7 +139,7 @@ class NothingRead(UserError):
 def _readable(
     items: Iterable[Document | Unreadable], out: PathLike | None, summary: Summary, quiet: bool
 ) -> Iterator[Document]:
-    "The documents. The others are reported, though not before it is known that there is more to say."
+    "Yield the documents, and report what is unreadable. A lone failure is not logged, since it becomes the error."
     read, told = False, 0
     for item in items:
         if isinstance(item, Document):
@@ -167,11 +167,11 @@ def _counted(results: Iterable[Tagged], summary: Summary, domain: str | None, qu
                 status(f"{summary.documents:,} documents, {summary.sentences:,} sentences")
             yield tagged
 
-# %% ../../nbs/tagging/batch.ipynb #038fbd90
+# %% ../../nbs/tagging/batch.ipynb #d30920bc
 def tag_with(
     model: Tagger | PathLike | None, documents: Iterable[Document], cache: ScoreCache
 ) -> tuple[Generator[Tagged], Predict, str | None]:
-    "The results of `documents`, the function that scores more sentences, and the domain that `model` knows."
+    "Return the results of `documents`, a function that scores more sentences, and the domain that `model` knows."
     if model is None:
         taggers = ByCause(cache)
         return taggers.tag_all(documents), taggers.predict_proba, None

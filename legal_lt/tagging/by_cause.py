@@ -24,7 +24,7 @@ from .stream import tag_stream
 from .tagged import Tagged
 from .tagger import Tagger
 
-# %% ../../nbs/tagging/by_cause.ipynb #9f30fcb3
+# %% ../../nbs/tagging/by_cause.ipynb #59db7506
 def _copies[T](items: Iterator[T], count: int) -> list[Iterator[T]]:
     "Like `itertools.tee`, which would keep dozens of chunks in memory after every copy has passed them."
     queues = [deque[T]() for _ in range(count)]
@@ -42,7 +42,7 @@ def _copies[T](items: Iterator[T], count: int) -> list[Iterator[T]]:
 
 
 class ByCause:
-    "The bundled taggers as one, scoring through `cache`."
+    "Tags each judgment with the bundled tagger of its domain, and saves the scores in `cache`."
 
     def __init__(self, cache: ScoreCache) -> None:
         manifests = [read_manifest(BUNDLED / domain) for domain in DOMAINS]

@@ -54,11 +54,11 @@ def connected(address: str, workers: int | None = None) -> Iterator[Any]:
     finally:
         ray.shutdown()
 
-# %% ../../nbs/tagging/cluster.ipynb #9af118c8
+# %% ../../nbs/tagging/cluster.ipynb #e7bef6f4
 def spread(
     ray: Any, worker: type, argument: object, items: list[dict[str, str]], workers: int | None, gpu: bool
 ) -> Generator[dict[str, Any]]:
-    "`worker(argument)(item)` for each item, as they end. There is a worker for each core, or with `gpu` each GPU."
+    "Yield `worker(argument)(item)` for each item as it finishes, using a worker for each core, or each GPU if `gpu`."
     resources = ray.cluster_resources()
     gpu = gpu and resources.get("GPU", 0) >= 1
     size = min(len(items), workers or max(1, int(resources.get("GPU" if gpu else "CPU", 1))))

@@ -35,9 +35,9 @@ def folder_digest(folder: Path) -> str:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
 
-# %% ../../nbs/tagging/score_cache.ipynb #7922e9d0
+# %% ../../nbs/tagging/score_cache.ipynb #424f6470
 class ScoreCache:
-    "The scores of an unfinished job, in `folder`. Without a folder, nothing is put into it."
+    "Stores the scores of an unfinished job in `folder`. Without a folder, nothing is stored."
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
@@ -68,12 +68,12 @@ class ScoreCache:
             self.db.execute("REPLACE INTO scores VALUES (?, ?)", [key, np.asarray(scores, np.float32).tobytes()])
         self.has_scores = True
 
-# %% ../../nbs/tagging/score_cache.ipynb #550cc04e
+# %% ../../nbs/tagging/score_cache.ipynb #1f4101a0
 WORTH_KEEPING = 500  # sentences; fewer are quicker to score again than the model is to identify
 
 
 class CachedTagger:
-    "A tagger, which came from `folder` if that is given, scoring through a cache."
+    "Scores with `tagger`, and saves the scores in `cache`. `folder` is where the tagger was loaded from, if known."
 
     def __init__(self, tagger: Tagger, cache: ScoreCache, folder: Path | None = None) -> None:
         self.tagger, self.cache, self.folder = tagger, cache, folder
@@ -108,10 +108,10 @@ class CachedTagger:
     def predict_proba(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return all_scores(texts, self.score, self.tagger.labels)
 
-# %% ../../nbs/tagging/score_cache.ipynb #53781522
+# %% ../../nbs/tagging/score_cache.ipynb #f1871fe8
 @contextmanager
 def open_cache(out: PathLike | None) -> Iterator[ScoreCache]:
-    "The cache of the job that writes `out`. Standard output and pipes have none."
+    "Open the cache of the job that writes `out`. Nothing is cached for standard output or a pipe."
     place = None if out is None else final_place(out, overwrite=True)
     folder, cache, done = place and place.with_name(f".{short_name(place.name)}.partial"), None, False
     try:

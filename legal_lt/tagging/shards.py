@@ -56,7 +56,7 @@ def find_shards(inputs: Sequence[PathLike], out: Path, format: str, tally: Tally
         raise UserError("The input folders are empty.")
     return shards
 
-# %% ../../nbs/tagging/shards.ipynb #7266c397
+# %% ../../nbs/tagging/shards.ipynb #20d36972
 STATE = ".legal_lt"
 MOST_ATTEMPTS = 3  # Ray would retry for ever a shard that kills its worker
 
@@ -96,7 +96,7 @@ def _stamps(out: Path) -> dict[str, Path]:
 
 
 def claim(job: Job, overwrite: bool) -> None:
-    "Make the output folder this job's."
+    "Mark the output folder as belonging to this job."
     out, ours = Path(job.out), msgspec.json.encode({"model": job.digest, "format": job.format, "columns": job.columns})
     if (record := out / STATE / "job.json").is_file():
         if record.read_bytes() == ours:

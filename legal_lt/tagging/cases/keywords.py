@@ -12,7 +12,7 @@ from functools import cache
 
 from ...data.documents.traditional import simplified
 
-# %% ../../../nbs/tagging/cases/keywords.ipynb #78ace4ed
+# %% ../../../nbs/tagging/cases/keywords.ipynb #752a1136
 BREAKS = "，。；：！？"
 _DIGIT = r"\d零〇一二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟×x"
 _UNITS = "元圆万"
@@ -28,13 +28,18 @@ def _word(word: str) -> str:
     )
 
 
+def _parts(term: str) -> list[list[str]]:
+    "The alternative words of each part of `term`. A stray + or / is ignored."
+    return [words for part in term.split("+") if (words := [word for word in part.split("/") if word])]
+
+
 def _term(term: str) -> str:
-    return "".join(f"(?:{'|'.join(map(_word, filter(None, part.split('/'))))})" for part in term.split("+") if part)
+    return "".join(f"(?:{'|'.join(map(_word, words))})" for words in _parts(term))
 
 
 def _first_characters(term: str) -> str:
-    "Those with which `term` can begin, as they are written in a regular expression's set."
-    words = [word for word in term.strip("+").split("+")[0].split("/") if word]
+    "The characters with which `term` can begin, as they are written in a regular expression's set."
+    words = _parts(term)[0]
     return "".join(
         _DIGIT if word == "#" else re.escape((word.removeprefix("^") or "^")[0].replace("_", " ")) for word in words
     )
@@ -43,7 +48,7 @@ def _first_characters(term: str) -> str:
 def _terms(line: str) -> Iterator[tuple[str, bool]]:
     "Each term of `line`, and whether a match must have it."
     for term in normalised(simplified(line)).split():
-        yield term, term != "…" and bool(term.strip("+/")) and not (term.startswith("-") and len(term) > 1)
+        yield term, term != "…" and bool(_parts(term)) and not (term.startswith("-") and len(term) > 1)
 
 
 def _line(line: str) -> tuple[str, str, str]:
@@ -111,7 +116,7 @@ class Keywords:
 
 keywords = cache(Keywords)
 
-# %% ../../../nbs/tagging/cases/keywords.ipynb #036164f6
+# %% ../../../nbs/tagging/cases/keywords.ipynb #4fbf14c5
 def _literals(word: str) -> list[str]:
     "Plain texts, one of which is in every match of `word`."
     return list(_UNITS) if word == "#" else [re.sub(r"^\^(?=.)|(?<=.)\$$", "", word).replace("_", " ")]
@@ -122,7 +127,7 @@ def prefilter(lines: tuple[str, ...]) -> re.Pattern[str]:
     "A regular expression that is found in every text in which one of the patterns `lines` matches, and in few others."
     needed = set[str]()
     for line in lines:
-        parts = [part for term, is_wanted in _terms(line) if is_wanted for part in term.split("+") if part.strip("/")]
-        choices = [[each for word in part.split("/") if word for each in _literals(word)] for part in parts]
+        parts = [words for term, is_wanted in _terms(line) if is_wanted for words in _parts(term)]
+        choices = [[each for word in words for each in _literals(word)] for words in parts]
         needed.update(min(choices, key=lambda words: sum(8 ** -len(word) for word in words), default=()))
     return re.compile("|".join(map(re.escape, sorted(needed))) or "(?!)")
