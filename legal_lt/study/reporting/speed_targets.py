@@ -32,13 +32,12 @@ class Target(NamedTuple):
         figure = f"{self.measured:,.{0 if self.measured >= 100 else 2}f}{self.unit}"
         return [*bars, marked(figure, any(map(is_stale, self.records))), ("missed", "must met", "goal met")[cleared]]
 
-# %% ../../../nbs/study/reporting/speed_targets.ipynb #95b649f9
+# %% ../../../nbs/study/reporting/speed_targets.ipynb #c840f441
 def _tagging_targets(record: Json | None) -> Iterator[Target]:
     "The targets of `legal-lt tag`. Each is judged by the bundled tagger that does worst on it."
     runs = {name: run for name, run in record["taggers"].items() if name in DOMAINS} if record else {}
-    for kind in ("sentences", "judgments"):
-        ratio = min((over_svm(record, name, kind) for name in runs), default=None) if record else None
-        yield Target(f"Tag many {kind}\nspeed against the SVM script", 1.2, 4, ratio, records=[record])
+    ratio = min((over_svm(record, name, "sentences") for name in runs), default=None) if record else None
+    yield Target("Tag many sentences\nspeed against the SVM script", 1.2, 4, ratio, records=[record])
     slowest = max((run["judgment"] for run in runs.values()), default=None)
     yield Target("Tag one judgment\nwhole command", 1, 0.5, slowest, "\u00a0s", [record])
     growth = max(map(memory_growth, runs.values()), default=None)
