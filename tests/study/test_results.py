@@ -178,7 +178,9 @@ def test_only_profiles_with_runs_get_a_column(some):
 
 
 def test_a_method_that_was_still_improving_is_named(full):
-    assert convergence(stand_ins(full, BML)).endswith("methods converged. These were still improving: LSAN.")
+    assert convergence(stand_ins(full, BML)).endswith(
+        "methods had levelled off by the end. These were still improving: LSAN."
+    )
 
 
 def test_whatever_rests_on_a_stale_record_is_marked(tmp_path):

@@ -8,10 +8,12 @@ import pytest
 from made_up import fill, made_up, rows_of, write_benchmarks
 from scipy.special import expit
 
-from legal_lt.metrics.scores import avg_f1
+from legal_lt.metrics.scores import avg_f1, f1
 from legal_lt.study.reporting.claims import BML_CLAIMS, LAWLLM_CLAIMS, LEVEL, NO_LOSS, Claim
 from legal_lt.study.reporting.findings import findings, forest_plot, verdict_table
 from legal_lt.study.reporting.leads import lead
+from legal_lt.study.reporting.paper_tables import paper_tables
+from legal_lt.study.reporting.result_tables import named
 from legal_lt.study.reporting.results import Results
 from legal_lt.study.reporting.stand_ins import BML, LAWLLM, stand_ins
 from legal_lt.study.reporting.summary import Runs, compare
@@ -27,15 +29,15 @@ OVER_ONE_STAGE = LAWLLM_CLAIMS[0]
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("results")
     experiments = ["bml-table-3", "bml-against-svm", "bml-encoder", "lawllm-chinese"]
-    fill(folder, "gpu", experiments, lambda job: job.task in ("divorce", "lawllm"))
-    write_benchmarks(folder / "gpu")
+    fill(folder, "cpu-long", experiments, lambda job: job.task in ("divorce", "lawllm"))
+    write_benchmarks(folder / "cpu-long")
     return folder
 
 
 def changed(folder, method, change, runs=range(5)):
     "The results, with `change` applied to some runs of one method."
     results = Results(folder)
-    done = results.plans["gpu"].done
+    done = results.plans["cpu-long"].done
     for key, record in done.items():
         if record.job.origin.split()[0] == method and record.job.run in runs:
             done[key] = change(record)
@@ -67,7 +69,7 @@ def test_a_verdict_follows_the_records(folder, changes, word):
 def test_a_verdict_names_its_stand_in_and_the_domains_that_it_has(folder):
     verdicts = judge(Results(folder), BML, [OVER_ASL])
     assert [(each.stand_in, each.tasks) for each in verdicts] == [
-        ("bert-base-chinese", ("divorce",)),
+        ("bert-base-chinese (3 layers)", ("divorce",)),
         ("the light backbone", ("divorce",)),
     ]
     assert verdicts[0].quoted == pytest.approx(0.883 - 0.867)  # Divorce's, and not the mean of the domains
@@ -99,7 +101,7 @@ def test_one_bad_record_withholds_the_verdict(folder, method, changes, why):
 
 def test_four_folds_give_no_verdict(tmp_path):
     experiments = ["bml-tail", "bml-against-svm"]
-    fill(tmp_path, "gpu", experiments, lambda job: job.task == "divorce" and (job.name != "asl" or job.run < 4))
+    fill(tmp_path, "cpu-long", experiments, lambda job: job.task == "divorce" and (job.name != "asl" or job.run < 4))
     (verdict,) = judge(Results(tmp_path), BML, [OVER_ASL])
     assert (verdict.word, verdict.untested) == ("not tested here", "its runs are missing")
 
@@ -107,8 +109,19 @@ def test_four_folds_give_no_verdict(tmp_path):
 @pytest.mark.parametrize("seeds, word", [(1, "not tested here"), (2, "not tested here"), (3, "supported")])
 def test_a_verdict_needs_three_seeds(folder, seeds, word):
     results = Results(folder)
-    results.plans["gpu"] = Plan(replace(results.plans["gpu"].profile, seeds=seeds), folder)
+    results.plans["cpu-long"] = Plan(replace(results.plans["cpu-long"].profile, seeds=seeds), folder)
     assert [verdict.word for verdict in judge(results, LAWLLM, [OVER_ONE_STAGE])] == [word]
+
+
+def test_a_method_with_one_seed_is_set_beside_that_seed_and_gives_no_verdict(tmp_path):
+    fill(tmp_path, "cpu-long", ["lawllm-chinese"], lambda job: job.name != "lawllm-single" or job.run == 0)
+    results = Results(tmp_path)
+    (verdict,) = judge(results, LAWLLM, [OVER_ONE_STAGE])
+    assert (verdict.word, verdict.untested) == ("not tested here", "too few runs")
+    first = results.plans["cpu-long"].records("lawllm-encoder", "lawllm")[0]
+    assert verdict.measured.first == pytest.approx(f1(first.case_counts().sum(0)).mean())
+    whole, seed = paper_tables(stand_ins(results, LAWLLM), named("svm lawllm-single lawllm"), "macro_f1")
+    assert (list(whole.rows), len(seed.rows)) == (["SVM", "LawLLM-DS"], 3) and seed.corner.endswith("first seed only")
 
 
 def missing_nothing_of(labels):
@@ -135,7 +148,7 @@ def test_a_stand_in_behind_in_macro_f1_alone_says_nothing_of_rare_labels(folder)
         return replace(record, cases=rows_of(table))
 
     results = changed(folder, "lawllm-encoder", lose_the_rarest)
-    done = results.plans["gpu"].done
+    done = results.plans["cpu-long"].done
     done |= {key: lose_the_rarest(record) for key, record in done.items() if record.job.name == "lawllm-single"}
     macro, errors = judge(results, LAWLLM, LAWLLM_CLAIMS[:2])
     assert macro.untested.endswith("behind the SVM in Macro-F1") and errors.word == "supported"

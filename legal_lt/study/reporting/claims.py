@@ -50,7 +50,7 @@ class Claim:
         first, second = (fmean(QUOTED[key] for key in own) for own in keys)
         return gain(first, second, self.measure)
 
-# %% ../../../nbs/study/reporting/claims.ipynb #a1aa4b02
+# %% ../../../nbs/study/reporting/claims.ipynb #8c27cbf8
 def _bml(item: str, text: str, methods: str, measure: str = "avg_f1", **options: Any) -> Claim:
     first, second = methods.split()
     return Claim(item, text, first, second, measure, **options)
@@ -70,7 +70,7 @@ BML_CLAIMS = [
     _bml("Table 4", "BML-Trans loses nothing to ASL in Micro-F1", "bml asl", "micro_f1", true_if=NO_LOSS),
     _bml("Table 4", "ASL beats LSAN in Macro-F1", "asl lsan", "macro_f1"),
     _bml("Table 5", "BML-Trans finds the Tail better than ASL", "bml asl", "tail", **_TAIL, is_main=True),
-    _bml("Table 5", "BML-Trans finds the Tail better than Ren et al.", "bml ren-tuned", "tail", **_TAIL),
+    _bml("Table 5", "BML-Trans finds the Tail better than Ren et al.", "bml ren", "tail", **_TAIL),
     _bml("Figure 2", "The lead over ASL grows from Head to Tail", "bml asl", "tail_less_head", **_TAIL),
     _bml(
         "Figure 3",
@@ -122,7 +122,7 @@ BML_CLAIMS = [
     ),
 ]
 
-# %% ../../../nbs/study/reporting/claims.ipynb #e22a8c89
+# %% ../../../nbs/study/reporting/claims.ipynb #9467fc4e
 def _lawllm(item: str, text: str, second: str, measure: str = "macro_f1", **options: Any) -> Claim:
     return Claim(item, text, "lawllm", second, measure, quoted_on=("lawllm",), **options)
 
@@ -145,7 +145,11 @@ LAWLLM_CLAIMS = [
     Claim(
         "Table 2", "LawLLM-DS beats MPBFN, LADAN, Mulan and CBA", untested="the paper does not say how it adapted them"
     ),
-    Claim("Table 2", "LawLLM-DS has the best accuracy", untested="the paper's accuracy does not fit its Hamming loss"),
+    Claim(
+        "Table 2",
+        "LawLLM-DS beats BERT and stage 1 in accuracy",
+        untested="the paper's accuracy may not be exact match",
+    ),
     _lawllm("Table 3", "A falling rate beats a uniform one", "rates-2-2"),
     _lawllm("Table 3", "A falling rate beats a high one", "rates-3-3"),
     _lawllm("Table 3", "A falling rate beats a low one", "rates-1-1"),
@@ -169,7 +173,7 @@ LAWLLM_CLAIMS = [
     _lawllm("Figure 4", "Half the batch size changes little", "batch-4", true_if=LEVEL),
     _lawllm("Figure 4", "Twice the batch size changes little", "batch-16", true_if=LEVEL),
     _lawllm("Figure 4", "A third of the rates changes little", "lr-times-third", true_if=LEVEL),
-    _lawllm("Figure 4", "Three times the rates changes little", "lr-times-3", true_if=LEVEL),
+    _lawllm("Figure 4", "Tripled rates change little", "lr-times-3", true_if=LEVEL),
     _lawllm("Figure 4", "Windows of 128 tokens change little", "length-128", true_if=LEVEL),
     _lawllm("Figure 4", "Long windows beat those of 32 tokens", "length-32"),
     Claim("Figure 4", "LawLLM-DS beats the baselines at every setting", untested="only LawLLM-DS itself was varied"),

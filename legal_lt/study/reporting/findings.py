@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['listed', 'sentence', 'tally', 'findings', 'verdict_table', 'forest_plot']
 
-# %% ../../../nbs/study/reporting/findings.ipynb #7c05c2fa
+# %% ../../../nbs/study/reporting/findings.ipynb #11b2a986
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,13 +15,13 @@ from matplotlib.figure import Figure
 from ...metrics.scores import BUCKETS
 from .panels import add_legend, not_run_figure
 from .paper_tables import WEIGHTS, figure, with_interval
-from .result_tables import TASK_TITLES, TITLES, VERDICT_COLORS, Table, plain_table
+from .result_tables import TASK_TITLES, TITLES, VERDICT_COLORS, Table, marked, plain_table
 from .stand_ins import StandIn
-from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, SUPPORTED, Verdict
+from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, STALE_RECORDS, SUPPORTED, Verdict
 from ..running.experiments import DOMAINS
 from ..style import subplots
 
-# %% ../../../nbs/study/reporting/findings.ipynb #4edaeff2
+# %% ../../../nbs/study/reporting/findings.ipynb #be7b0184
 def listed(items: Sequence[str]) -> str:
     "As in 'A, B and C'."
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -49,13 +49,15 @@ def _quoted(verdict: Verdict, space: str) -> str:
 def sentence(verdict: Verdict) -> str:
     "A verdict that has a measurement, in Markdown."
     assert verdict.measured
-    lead, interval = with_interval(verdict.measured, verdict.claim.measure).split("\n")
-    text = f"“{verdict.claim.text}” is **{verdict.word}**" + f" ({verdict.untested})" * bool(verdict.untested)
-    text += f". We measure {lead} {interval} in {_measure(verdict)}"
+    lead = marked(with_interval(verdict.measured, verdict.claim.measure), verdict.untested == STALE_RECORDS)
+    text = f"“{verdict.claim.text}” is " + (verdict.word if verdict.untested else f"**{verdict.word}**")
+    text += f". We measure {lead.replace('\n', ' ')} in {_measure(verdict)}"
     text += f", where the paper has {quoted}." if (quoted := _quoted(verdict, " ")) else "."
+    if verdict.untested:
+        return text + f" There is no verdict: {verdict.untested}." * (verdict.untested != STALE_RECORDS)
     if verdict.on_size == CONTRADICTED != verdict.word:
         text += " The interval rules out even half of that."
-    return text + " The runs were still improving." * (not verdict.has_converged)
+    return text + " The runs were still improving." * (not verdict.has_levelled_off)
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
@@ -65,22 +67,38 @@ def tally(verdicts: Sequence[Verdict]) -> str:
     return listed([f"{counts[word]} {'is' if counts[word] == 1 else 'are'} {word}" for word in words])
 
 
+def _no_verdict(stand_in: StandIn, own: Sequence[Verdict]) -> str:
+    why = Counter(verdict.untested for verdict in own).most_common(1)[0][0]
+    text = f"**On {stand_in.name}**, no claim gets a verdict ({why}). Its {len(own)} leads are hints at most."
+    if found := stand_in.against_svm(measure := stand_in.paper.measure, list(stand_in.own_runs.by_task)):
+        best, svm = (figure(runs.score(measure), measure) for runs in found[1:])
+        text += f" Its best method scores {best} in {TITLES[measure]}, and the SVM {svm}."
+    return text
+
+
+def _tallies(stand_in: StandIn, own: Sequence[Verdict]) -> str:
+    text = f"**On {stand_in.name}**, of the {len(own)} claims that we measured, {tally(own)}."
+    if sizes := [verdict.on_size for verdict in own if verdict.on_size not in (None, NOT_TESTED)]:
+        text += (
+            f" Of the {len(sizes)} judged leads whose size the paper gives, half that size is supported for"
+            f" {sizes.count(SUPPORTED)} and contradicted for {sizes.count(CONTRADICTED)}."
+        )
+    return text
+
+
 def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], main_claims: bool = True) -> str:
-    "For each stand-in, its tally and its verdicts on the `main_claims`, in Markdown."
+    "For each stand-in, its tally, and those of its `main_claims` that have an interval, in Markdown."
     parts = []
     for stand_in in stand_ins:
         if own := [verdict for verdict in verdicts if verdict.stand_in == stand_in.name]:
-            text = f"**On {stand_in.name}**, of the {len(own)} claims that we measured, {tally(own)}."
-            if sizes := [verdict.on_size for verdict in own if verdict.on_size not in (None, NOT_TESTED)]:
-                text += (
-                    f" Of the {len(sizes)} judged leads whose size the paper gives, half that size is supported for"
-                    f" {sizes.count(SUPPORTED)} and contradicted for {sizes.count(CONTRADICTED)}."
-                )
-            main = [verdict for verdict in own if main_claims and verdict.claim.is_main and verdict.measured]
-            parts += [text, "\n".join(f"- {sentence(verdict)}" for verdict in main)]
+            parts.append((_no_verdict if all(verdict.untested for verdict in own) else _tallies)(stand_in, own))
+            main = [
+                each for each in own if each.claim.is_main and each.measured and each.measured.low < each.measured.high
+            ]
+            parts.append("\n".join(f"- {sentence(verdict)}" for verdict in main if main_claims))
     return "\n\n".join(filter(None, parts)) or "No claim has been measured yet."
 
-# %% ../../../nbs/study/reporting/findings.ipynb #24837db4
+# %% ../../../nbs/study/reporting/findings.ipynb #f0bda254
 def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
     "A row for each verdict, or for each on one `item` of the paper. Under a claim stand its stand-in and its measure."
 
@@ -89,7 +107,8 @@ def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
 
     def cells(verdict: Verdict) -> list[str]:
         measured = with_interval(verdict.measured, verdict.claim.measure) if verdict.measured else "–"
-        note = verdict.untested or "the runs were still improving" * (not verdict.has_converged)
+        measured = marked(measured, verdict.untested == STALE_RECORDS)
+        note = verdict.untested or "the runs were still improving" * (not verdict.has_levelled_off)
         size = "–" if verdict.untested else verdict.on_size or "–"
         return [
             verdict.claim.item.replace(" ", "\u00a0"),
@@ -100,12 +119,14 @@ def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
         ]
 
     titles = ["Source", "Quoted", "Measured", "Verdict", "Half the quoted size"]
-    rows = {name(verdict): cells(verdict) for verdict in verdicts if item in ("", verdict.claim.item)}
+    judged = {verdict.claim for verdict in verdicts if not verdict.untested}
+    shown = [each for each in verdicts if not (each.untested == STALE_RECORDS and each.claim in judged)]
+    rows = {name(verdict): cells(verdict) for verdict in shown if item in ("", verdict.claim.item)}
     kept = [at for at in range(bool(item), len(titles)) if any(row[at] != "–" for row in rows.values())]
     rows = {name: [row[at] for at in kept] for name, row in rows.items()}
     return plain_table(f"The claims of {item}" if item else "Claim", [titles[at] for at in kept], rows)
 
-# %% ../../../nbs/study/reporting/findings.ipynb #10f32a51
+# %% ../../../nbs/study/reporting/findings.ipynb #6ba40444
 def _forest(axes: Axes, verdicts: Sequence[Verdict]) -> None:
     axes.axvline(0, color="black", linewidth=0.8)
     colors = [VERDICT_COLORS.get(verdict.word, "#59626b") for verdict in verdicts]
@@ -135,7 +156,7 @@ def forest_plot(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict]) -> Fi
     plot, grid = subplots(len(rows), 1, height, squeeze=False, sharex=True, height_ratios=rows)
     for axes, (name, own) in zip(grid[:, 0], panels.items(), strict=True):
         _forest(axes, own)
-        axes.set_title(f"On {name}")
+        axes.set_title(marked(f"On {name}", any(verdict.untested == STALE_RECORDS for verdict in own)))
     grid[-1, 0].set_xlabel("Lead, in points")
     add_legend(plot)
     return plot

@@ -5,19 +5,22 @@
 # %% auto #0
 __all__ = ['COLORS', 'Panel', 'for_tasks', 'line_style', 'not_run_figure', 'add_legend', 'draw_panels', 'draw_stand_ins']
 
-# %% ../../../nbs/study/reporting/panels.ipynb #54539692
+# %% ../../../nbs/study/reporting/panels.ipynb #bbfbad1f
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import ceil
+from textwrap import wrap
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .result_tables import TASK_TITLES, TITLES, marked
+from .result_tables import TASK_TITLES, TITLES
 from .results import Results
 from .stand_ins import StandIn
 from .summary import Runs
+from ..running.records import STALE
 from ..style import GREY, PALETTE, subplots
 
 # %% ../../../nbs/study/reporting/panels.ipynb #b0735544
@@ -67,7 +70,7 @@ def add_legend(figure: Figure) -> None:
     if entries:
         figure.legend(list(entries.values()), list(entries), ncols=min(len(entries), 5), loc="outside upper right")
 
-# %% ../../../nbs/study/reporting/panels.ipynb #47dac5b0
+# %% ../../../nbs/study/reporting/panels.ipynb #85f5a227
 def _draw(wanted: Sequence[tuple[str, Panel, Found]], columns: int, **options: Any) -> Figure:
     complete = (
         (title, panel, {name: runs for name, runs in found.items() if runs.is_complete})
@@ -79,7 +82,7 @@ def _draw(wanted: Sequence[tuple[str, Panel, Found]], columns: int, **options: A
     rows = ceil(len(drawn) / columns)
     figure, grid = subplots(rows, columns, 2.6 * rows + 0.35, squeeze=False, **options)
     for axes, (title, panel, found) in zip(grid.flat, drawn, strict=False):
-        axes.set_title(marked(title, any(runs.is_stale for runs in found.values())), size=10)
+        axes.set_title(title + f" {STALE}" * any(runs.is_stale for runs in found.values()), size=9)
         panel.draw(axes, found)
     for axes in grid.flat[len(drawn) :]:
         axes.remove()
@@ -103,13 +106,14 @@ def draw_panels(results: Results, panels: Sequence[Panel]) -> Figure:
 
 def draw_stand_ins(stand_ins: Sequence[StandIn], panels: Sequence[Panel], **options: Any) -> Figure:
     "The panels side by side, once for each stand-in that has runs for them. The `options` are those of `subplots`."
-    wanted = [
-        (
-            "\n".join(filter(None, [panel.title or TASK_TITLES.get(panel.task), f"on {stand_in.name}"])),
-            panel,
-            {method: stand_in.runs(method, [panel.task or stand_in.tasks[0]]) for method in panel.methods},
-        )
-        for stand_in in stand_ins
-        for panel in panels
-    ]
+    wanted = []
+    for whole, panel in product(stand_ins, panels):
+        views = [
+            (each, {method: each.runs(method, [panel.task or each.tasks[0]]) for method in panel.methods})
+            for each in (whole, *whole.first_seed())
+        ]
+        enough = (view for view in views if sum(runs.is_complete for runs in view[1].values()) >= panel.least)
+        stand_in, found = next(enough, views[0])
+        title = [panel.title or TASK_TITLES.get(panel.task), *wrap(f"on {stand_in.title}", 34)]
+        wanted.append(("\n".join(filter(None, title)), panel, found))
     return _draw(wanted, len(panels), **options)

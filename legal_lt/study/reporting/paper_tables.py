@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['WEIGHTS', 'NOT_RUN', 'figure', 'with_interval', 'Tables', 'paper_tables', 'leads']
 
-# %% ../../../nbs/study/reporting/paper_tables.ipynb #cacc491d
+# %% ../../../nbs/study/reporting/paper_tables.ipynb #21d331b8
 from collections.abc import Mapping, Sequence
 
 from ...metrics.bootstrap import Difference
-from .leads import at_tuned_thresholds, lead
+from .leads import at_tuned_thresholds, has_tuned_thresholds, lead
 from .published import QUOTED, QUOTED_SPREAD, quoted_gain
 from .result_tables import TASK_TITLES, TITLES, UNITS, Row, Table, marked, shown
 from .stand_ins import StandIn
 from .summary import COUNTED, Runs, are_paired
 from ..running.experiments import DOMAINS
 
-# %% ../../../nbs/study/reporting/paper_tables.ipynb #b6a4e10a
+# %% ../../../nbs/study/reporting/paper_tables.ipynb #fdb64e0d
 WEIGHTS = ("tail_weight", "weight_gap")
 NOT_RUN = "not run"
 
@@ -30,11 +30,11 @@ def figure(value: float, measure: str, digits: int = 1, sign: str = "") -> str:
 
 
 def with_interval(measured: Difference, measure: str) -> str:
-    "A lead, with its interval on a second line."
+    "A lead, with its interval on a second line if that has any width."
     middle, low, high = (figure(each, measure, sign="+") for each in (measured.difference, measured.low, measured.high))
-    return f"{middle}\n[{low},\u00a0{high}]"
+    return f"{middle}\n[{low},\u00a0{high}]" if measured.low < measured.high else middle
 
-# %% ../../../nbs/study/reporting/paper_tables.ipynb #f656adc1
+# %% ../../../nbs/study/reporting/paper_tables.ipynb #60188771
 def _plus_minus(value: float, spread: float | None, measure: str, digits: int) -> str:
     return "\u00a0±\u00a0".join(figure(each, measure, digits) for each in (value, spread) if each is not None)
 
@@ -51,9 +51,10 @@ def _measured(found: Sequence[Runs], measure: str, digits: int, is_tuned: bool) 
     "The score of one method, or the lead of the first of two."
     if not are_paired(found[0], found[-1]):
         return NOT_RUN
+    lacks_mean_ap = measure == "mean_ap" and any(measure not in runs.records[0].test for runs in found)
+    if lacks_mean_ap or (is_tuned and not has_tuned_thresholds(*found)):
+        return "–"  # an older record
     if is_tuned:
-        if not all(record.tuned_thresholds for runs in found for record in runs.records):
-            return "–"
         found = [at_tuned_thresholds(runs) for runs in found]
     if len(found) == 2:
         text = with_interval(lead(found[0], found[1], measure), measure)
@@ -83,8 +84,9 @@ def _table(
                 columns[group, "tuned"] = [_measured(each, measure, digits, True) for each in found]
     ours = [cells for (_, title), cells in columns.items() if title == "ours"]
     kept = {name: at for at, name in enumerate(rows) if any(cells[at] != NOT_RUN for cells in ours)}
+    columns = {title: cells for title, cells in columns.items() if any(cells[at] != "–" for at in kept.values())}
     cells = {name: [column[at] for column in columns.values()] for name, at in kept.items()}
-    return Table(f"On {stand_in.name}", list(columns), cells)
+    return Table(f"On {stand_in.title}", list(columns), cells)
 
 
 class Tables(list[Table]):
@@ -102,8 +104,15 @@ def paper_tables(
     Each of the `measures` on each of the `tasks`, or of the stand-in's own, has up to three columns: the quoted figure
     or else `absent`, ours at a threshold of 0.5, and ours at thresholds tuned on dev.
     """
-    tables = (_table(each, rows, tasks.split() or each.tasks, measures.split(), absent) for each in stand_ins)
-    return Tables(table for table in tables if len(table.rows) > 1)
+    tables = Tables()
+    for whole in stand_ins:
+        shown_rows = 1
+        for each in (whole, *whole.first_seed()):
+            table = _table(each, rows, tasks.split() or each.tasks, measures.split(), absent)
+            if len(table.rows) > shown_rows:
+                tables.append(table)
+                shown_rows = len(table.rows)
+    return tables
 
 
 def leads(first: str, seconds: str) -> dict[str, Row]:

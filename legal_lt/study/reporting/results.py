@@ -22,7 +22,7 @@ from ..running.plan import Plan
 from ..running.profiles import PROFILES
 from ..running.records import TRAINING_VERSION, Record
 
-# %% ../../../nbs/study/reporting/results.ipynb #fb3cd5d9
+# %% ../../../nbs/study/reporting/results.ipynb #423e03c3
 FIRST_RUN = Experiment((), (), runs=1)
 _SAME_DATA = {"cpu": "gpu", "cpu-long": "cpu", "gpu": "cpu"}
 
@@ -55,7 +55,7 @@ class Results:
     def shared_runs(self, profile: str, method: str, task: str, scope: Experiment | None = None) -> Runs:
         "As `runs`, but a classical baseline is the same job in every profile but `paper`, so another's will do."
         own = self.runs(profile, method, task, scope)
-        if own.is_complete or METHODS[method].recipe in RECIPES or profile not in _SAME_DATA:
+        if (own.is_complete and not own.is_stale) or METHODS[method].recipe in RECIPES or profile not in _SAME_DATA:
             return own
         other = self.runs(_SAME_DATA[profile], method, task, scope)
         return other if other.is_complete and other.wanted == own.wanted else own

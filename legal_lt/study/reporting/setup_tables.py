@@ -6,7 +6,7 @@
 __all__ = ['DATA_TITLES', 'corpus_table', 'settings_table', 'changes', 'stand_ins_table', 'training_table', 'convergence',
            'missing', 'provenance_table', 'records_of']
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #6d85bf38
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #fda86210
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
@@ -14,13 +14,13 @@ from statistics import fmean
 
 from ...inspection.statistics import Statistics
 from ...recipes.settings import Recipe
-from .convergence import has_converged, mean_late_gain
+from .convergence import has_levelled_off, mean_late_gain
 from .findings import listed
 from .paper_tables import figure
 from .published import BML_CORPORA
-from .result_tables import TASK_TITLES, TITLES, Table, plain_table
+from .result_tables import TASK_TITLES, TITLES, Table, marked, plain_table
 from .results import Results
-from .stand_ins import StandIn, model_name, recipe_of
+from .stand_ins import StandIn, model_name, planned_epochs, recipe_of
 from .summary import Runs
 from .verdicts import MOST_BEHIND
 from ..running.experiments import EXPERIMENTS, LORA_TASK, METHODS, Experiment
@@ -52,13 +52,9 @@ def corpus_table(results: Results) -> Table:
         columns[TASK_TITLES[task], "ours"] = _corpus_cells(corpus) if corpus else ["–"] * len(names)
     return Table("", list(columns), {name: [each[at] for each in columns.values()] for at, name in enumerate(names)})
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #9a1aabdc
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #675582bf
 def _listed(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{key} = {value}" for key, value in settings.items())
-
-
-def _first_record(stand_in: StandIn, method: str) -> Record:
-    return stand_in.runs(method, stand_in.finished([method])).records[0]
 
 
 def settings_table(stand_ins: Sequence[StandIn], rows: Mapping[str, tuple[str, Callable[[Recipe], object]]]) -> Table:
@@ -69,10 +65,9 @@ def settings_table(stand_ins: Sequence[StandIn], rows: Mapping[str, tuple[str, C
             assert isinstance(recipe, Recipe)
             return f"{found:.3g}" if isinstance(found := read(recipe), float) else str(found)
 
-        method = stand_in.paper.method
-        trials = stand_in.results.plans[stand_in.profile].trials(stand_in.method(method))
+        trials = stand_in.results.plans[stand_in.profile].trials(stand_in.method(stand_in.paper.method))
         grid = dict.fromkeys(value(job.method) for _, job in trials)
-        return value(_first_record(stand_in, method).job.method) + f"\nof {listed(list(grid))}" * (len(grid) > 1)
+        return value(stand_in.own_runs.records[0].job.method) + f"\nof {listed(list(grid))}" * (len(grid) > 1)
 
     cells = {name: [quoted, *(setting(each, read) for each in stand_ins)] for name, (quoted, read) in rows.items()}
     return plain_table("Setting", ["quoted", *(f"on {each.name}" for each in stand_ins)], cells, "left")
@@ -82,40 +77,43 @@ def changes(methods: Sequence[str]) -> dict[str, str]:
     "Rows for these methods, each with the settings that it changes."
     return {f"{method}\n{_listed(METHODS[method].settings)}".strip(): method for method in methods}
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #23c2549b
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #718d97e0
 DATA_TITLES = TASK_TITLES | {
-    "lawllm": "CAIL2019 Divorce, labelled sentences",
-    "tos-labelled": "UNFAIR-ToS, labelled sentences",
+    "lawllm": "Divorce's labelled sentences",
+    "tos-labelled": "UNFAIR-ToS's labelled sentences",
 }
 
 
 def stand_ins_table(stand_ins: Sequence[StandIn]) -> Table:
     "Each stand-in's data and runs, and how its best method compares with the SVM."
 
-    def cells(stand_in: StandIn) -> list[str]:
-        tasks = stand_in.finished([stand_in.paper.method])
-        runs = stand_in.runs(stand_in.paper.method, tasks)
-        found = [
-            listed([DATA_TITLES[task] for task in tasks]),
-            f"{runs.wanted} {'folds' if runs.is_folded else 'seeds'}",
-        ]
-        for measure in MOST_BEHIND:
-            best, *scores = stand_in.against_svm(measure, tasks) or ("",)
-            found.append(
-                f"{' against '.join(figure(each, measure) for each in scores)}\n{TITLES[best]}" if best else "–"
-            )
-        return found
+    def against_svm(stand_in: StandIn, measure: str, tasks: Sequence[str]) -> str:
+        if not (found := stand_in.against_svm(measure, tasks)):
+            return "–"
+        scores = (marked(figure(runs.score(measure), measure), runs.is_stale) for runs in found[1:])
+        return "\u00a0/\u00a0".join(scores) + f"\n{TITLES[found[0]]}"
 
-    titles = ["Data", "Runs", *(f"{TITLES[measure]}\nbest method against SVM" for measure in MOST_BEHIND)]
+    def cells(stand_in: StandIn) -> list[str]:
+        runs = stand_in.own_runs
+        tasks, unit = list(runs.by_task), "fold" if runs.is_folded else "seed"
+        count = f"{runs.wanted}\u00a0{unit}{'s' * (runs.wanted > 1)}\n{planned_epochs(stand_in):.2g}\u00a0epochs"
+        found = [stand_in.profile, listed([DATA_TITLES[task] for task in tasks]), marked(count, runs.is_stale)]
+        return found + [against_svm(stand_in, measure, tasks) for measure in MOST_BEHIND]
+
+    titles = ["Profile", "Data", "Runs", *(f"{TITLES[measure]}\nbest / SVM" for measure in MOST_BEHIND)]
     return plain_table("Stand-in", titles, {each.name: cells(each) for each in stand_ins}, "left")
 
 
 def _trained(stand_in: StandIn) -> dict[str, Runs]:
     "The runs of each of the pages' methods that trains in epochs, on all of the stand-in's tasks that it has finished."
     planned = {method for _, method, _ in _planned(stand_in.paper.method, ())}
-    found = {name: stand_in.finished([name]) for name in TITLES if stand_in.method(name) in planned}
-    runs = {name: stand_in.runs(name, tasks) for name, tasks in found.items() if tasks}
-    return {name: own for name, own in runs.items() if own.records[0].history}
+    found = {
+        name: each.runs(name, tasks)
+        for name in TITLES
+        for each in (*stand_in.first_seed(), stand_in)  # all the seeds, if it has them
+        if stand_in.method(name) in planned and (tasks := each.finished([name]))
+    }
+    return {name: runs for name, runs in found.items() if runs.records[0].history}
 
 
 def training_table(stand_in: StandIn) -> Table:
@@ -127,28 +125,30 @@ def training_table(stand_in: StandIn) -> Table:
         others = _listed({key.rpartition(".")[2]: value for key, value in searched.items() if key != "lr"})
         epochs = fmean(len(record.history["epochs"]) for record in runs.records)
         return [
-            model_name(record.chosen["backbone"], recipe.model.layers),
+            model_name("light" if recipe.model.is_light else record.chosen["backbone"], recipe.model.layers),
             f"{recipe.stages[0].lr:.2g}{', searched' * ('lr' in searched)}\n{others}".strip(),
             f"{epochs:.3g}",
             figure(mean_late_gain(runs), "", sign="+"),
-            "yes" if has_converged(runs) else "no",
+            "yes" if has_levelled_off(runs) else "no",
         ]
 
     rows = {TITLES[name]: cells(name, runs) for name, runs in _trained(stand_in).items()}
-    return plain_table(f"On {stand_in.name}", ["Model", "First rate", "Epochs", "Late gain", "Converged"], rows)
+    return plain_table(f"On {stand_in.name}", ["Model", "First rate", "Epochs", "Late gain", "Levelled off"], rows)
 
 
 def convergence(stand_ins: Sequence[StandIn]) -> str:
-    "Which methods converged on each stand-in, in words."
+    "Which methods had levelled off on each stand-in, in words."
     sentences = []
     for stand_in in stand_ins:
         trained = _trained(stand_in)
-        rising = [TITLES[name] for name, runs in trained.items() if not has_converged(runs)]
-        sentences.append(f"On {stand_in.name}, {len(trained) - len(rising)} of {len(trained)} methods converged.")
-        sentences += [f"These were still improving: {'; '.join(rising)}."] * bool(rising)
+        rising = [TITLES[name] for name, runs in trained.items() if not has_levelled_off(runs)]
+        sentences.append(
+            f"On {stand_in.name}, {len(trained) - len(rising)} of {len(trained)} methods had levelled off by the end."
+        )
+        sentences += [f"These were still improving: {'; '.join(rising)}."] * (0 < len(rising) <= 5)
     return " ".join(sentences)
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #278b91f0
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #e98cb716
 def _planned(paper: str, left_out: Sequence[str]) -> Iterator[tuple[Experiment, str, str]]:
     for title, experiment in EXPERIMENTS.items():
         if title.startswith(paper) and title not in left_out:
@@ -162,9 +162,10 @@ def missing(results: Results, stand_ins: Sequence[StandIn]) -> str:
         settings, tasks = results.plans[profile].profile, defaultdict[str, dict[str, None]](dict)
         for experiment, method, task in _planned(paper, settings.leaves_out):
             task = settings.lora_task if task == LORA_TASK else task
-            if not results.shared_runs(profile, method, task, experiment).is_complete:
-                name = method.removesuffix("-encoder")
-                tasks[TITLES.get(name, name) + " (on BERT)" * (name != method)][DATA_TITLES.get(task, task)] = None
+            if not (runs := results.shared_runs(profile, method, task, experiment)).is_complete:
+                name, where = method.removesuffix("-encoder"), DATA_TITLES.get(task, "thinned Divorce")
+                where += f" (all but {len(runs.records)} of {runs.wanted} runs)" * bool(runs.records)
+                tasks[TITLES.get(name, name) + " on BERT" * (name != method)][where] = None
         methods = defaultdict(list)
         for method, own in tasks.items():
             methods[listed(list(own))].append(method)
@@ -177,7 +178,8 @@ def provenance_table(groups: Mapping[str, Sequence[Record]]) -> Table:
     "The commits, hardware and versions behind each group of records."
     facts: dict[str, Callable[[Record], object]] = {
         "Pretrained model\nand its revision": lambda record: (
-            record.chosen.get("revision") and f"{record.chosen['backbone']} {record.chosen['revision'][:7]}"
+            record.chosen.get("revision")
+            and f"{record.chosen['backbone'].replace('light:', 'embeddings of ')} {record.chosen['revision'][:7]}"
         ),
         "Commit": lambda record: record.commit,
         "Hardware": lambda record: record.hardware["gpu"] or record.hardware["cpu"],
