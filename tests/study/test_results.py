@@ -48,9 +48,10 @@ def folders(tmp_path_factory):
     fill(found["some"], "gpu", ["bml-tail", "best"], lambda job: job.task == "divorce" or job.run < 2)
     sample = load_corpus("sample/test")
     write_corpus_records(found["all"], dict.fromkeys(CORPORA, lambda: sample))
-    fill(found["all"], "gpu")
-    fill(found["all"], "cpu", [title for title in EXPERIMENTS if not re.match("lawllm|bml(?!-against)", title)])
+    fill(found["all"], "cpu-long")
+    ours = [title for title in EXPERIMENTS if not re.match("lawllm|bml(?!-against)", title)]
     for profile in ("cpu", "gpu"):
+        fill(found["all"], profile, ours)
         write_benchmarks(found["all"] / profile)
     return found
 
@@ -63,6 +64,10 @@ def some(folders):
 @pytest.fixture(scope="module")
 def full(folders):
     return Results(folders["all"])
+
+
+def long_runs(results, paper):
+    return [stand_in for stand_in in stand_ins(results, paper) if stand_in.profile == "cpu-long"]
 
 
 def cells(page, kind):
@@ -130,12 +135,18 @@ def test_the_pages_import_no_torch():
     )
 
 
+def test_the_site_has_few_cells_that_were_not_run():
+    pages = (json.loads(path.read_text("utf-8")) for path in (ROOT / "nbs/results").glob("*.ipynb"))
+    stored = json.dumps([cell.get("outputs") for page in pages for cell in page["cells"]])
+    assert stored.count("not run") <= 20
+
+
 def test_folds_are_pooled(full):
     rows = named("asl bml") | leads("bml", "asl")
-    encoder, light = paper_tables(stand_ins(full, BML), rows, "avg_f1", "loan cail")
+    encoder, light = paper_tables(long_runs(full, BML), rows, "avg_f1", "loan cail")
 
     def counts(method, task, tuned=False):
-        return np.array([record.case_counts(tuned).sum(0) for record in full.plans["gpu"].records(method, task)])
+        return np.array([record.case_counts(tuned).sum(0) for record in full.plans["cpu-long"].records(method, task)])
 
     loan, place = counts("bml", "loan"), ("BML-Trans", "Loan, Avg-F1")
     expected = f"{100 * avg_f1(loan.sum(0)):.1f}\u00a0±\u00a0{100 * avg_f1(loan).std(ddof=1):.1f}"
@@ -144,32 +155,32 @@ def test_folds_are_pooled(full):
     assert light[*place, "quoted"] == "78.5\u00a0±\u00a00.4"
     ours, theirs = (np.mean([avg_f1(counts(name, task).sum(0)) for task in DOMAINS]) for name in ("bml", "asl"))
     assert light["Lead over ASL", "Mean of domains, Avg-F1", "ours"].startswith(f"+{100 * (ours - theirs):.1f}\n[")
-    assert full.runs("gpu", "bml", "loan").score("tail") == pytest.approx(f1(loan.sum(0))[-4:].mean())
+    assert full.runs("cpu-long", "bml", "loan").score("tail") == pytest.approx(f1(loan.sum(0))[-4:].mean())
 
 
 def test_what_lacks_a_fold_is_left_out_and_listed_once(some):
     models = stand_ins(some, BML)
-    assert [model.name for model in models] == ["the light backbone (cpu)", "the light backbone (gpu)"]
-    cpu, gpu = paper_tables(models, named("bce asl bml") | leads("bml", "asl"), "avg_f1", "divorce labor cail")
+    assert [model.name for model in models] == ["bert-base-chinese", "the light backbone"]
+    gpu, cpu = paper_tables(models, named("bce asl bml") | leads("bml", "asl"), "avg_f1", "divorce labor cail")
     assert (list(cpu.rows), len(gpu.rows)) == (["BCE", "BML-Trans"], 4)
     assert {group for group, _ in cpu.columns + gpu.columns} == {"Divorce, Avg-F1"}
-    cpu, gpu = draw_stand_ins(models, for_tasks("divorce labor", "asl bml", bucket_bars)).axes
+    gpu, cpu = draw_stand_ins(models, for_tasks("divorce labor", "asl bml", bucket_bars)).axes
     assert (len(cpu.containers), len(gpu.containers)) == (1, 2)
     lacking = [line.split()[2:5] for line in missing(some, models).splitlines() if re.search(r"[:;] ASL[;.]", line)]
-    assert lacking == [["`cpu`,", "on", "Divorce,"], ["`gpu`,", "on", "Labor,"]]
+    assert lacking == [["`gpu`,", "on", "Labor"], ["`cpu`,", "on", "Divorce"]]
 
 
 def test_each_stand_in_has_its_own_runs(full):
-    decoder, encoder = models = stand_ins(full, LAWLLM)
+    decoder, encoder = models = long_runs(full, LAWLLM)
     assert [(each.name, each.tasks) for each in models] == [
         ("SmolLM2-135M-Instruct", ("tos-labelled",)),
-        ("bert-base-chinese", ("lawllm",)),
+        ("bert-base-chinese (4 layers)", ("lawllm",)),
     ]
     assert encoder.runs("lawllm-single", encoder.tasks).records[0].job.origin.startswith("lawllm-single-encoder")
     assert [table.corner for table in paper_tables(models, named("lawllm rank-4"), "macro_f1")] == [
         f"On {decoder.name}"
     ]
-    assert missing(full, models) == "- The main runs in `cpu` and `paper`."
+    assert missing(full, models) == "- The main runs in `cpu`, `gpu` and `paper`."
 
 
 def test_only_profiles_with_runs_get_a_column(some):
@@ -178,7 +189,7 @@ def test_only_profiles_with_runs_get_a_column(some):
 
 
 def test_a_method_that_was_still_improving_is_named(full):
-    assert convergence(stand_ins(full, BML)).endswith(
+    assert convergence(long_runs(full, BML)).endswith(
         "methods had levelled off by the end. These were still improving: LSAN."
     )
 
@@ -195,7 +206,7 @@ def test_whatever_rests_on_a_stale_record_is_marked(tmp_path):
 
 
 def test_figures_draw_the_records(full):
-    light = stand_ins(full, BML)[-1]
+    light = long_runs(full, BML)[-1]
 
     def drawn(panel):
         return draw_stand_ins([light], [panel]).axes[0]

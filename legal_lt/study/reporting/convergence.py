@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['MOST_LATE_GAIN', 'dev_curve', 'late_gain', 'mean_late_gain', 'has_levelled_off']
 
-# %% ../../../nbs/study/reporting/convergence.ipynb #2ea77cc1
+# %% ../../../nbs/study/reporting/convergence.ipynb #a315250d
+from math import ceil
 from statistics import fmean
 
 from .stand_ins import recipe_of
 from .summary import Runs
 from ..running.records import Record
 
-# %% ../../../nbs/study/reporting/convergence.ipynb #c4d5ab20
+# %% ../../../nbs/study/reporting/convergence.ipynb #0dc44a92
 MOST_LATE_GAIN = 0.01
 
 
@@ -22,8 +23,8 @@ def dev_curve(record: Record) -> list[float]:
 
 
 def late_gain(curve: list[float]) -> float:
-    "What the last fifth of the epochs, and at least the last one, added to the best score."
-    return max(curve) - max(curve[: -max(1, len(curve) // 5)], default=0)
+    "What the last fifth of the epochs, rounded up, added to the best score."
+    return max(curve) - max(curve[: -ceil(len(curve) / 5)], default=0)
 
 
 def mean_late_gain(runs: Runs) -> float:

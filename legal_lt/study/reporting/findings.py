@@ -21,7 +21,7 @@ from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, STALE_RECORDS, SUP
 from ..running.experiments import DOMAINS
 from ..style import subplots
 
-# %% ../../../nbs/study/reporting/findings.ipynb #be7b0184
+# %% ../../../nbs/study/reporting/findings.ipynb #0762e201
 def listed(items: Sequence[str]) -> str:
     "As in 'A, B and C'."
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -88,7 +88,7 @@ def _tallies(stand_in: StandIn, own: Sequence[Verdict]) -> str:
 
 def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], main_claims: bool = True) -> str:
     "For each stand-in, its tally, and those of its `main_claims` that have an interval, in Markdown."
-    parts = []
+    parts = ["**None of the paper's claims has a verdict yet.**"] * all(verdict.untested for verdict in verdicts)
     for stand_in in stand_ins:
         if own := [verdict for verdict in verdicts if verdict.stand_in == stand_in.name]:
             parts.append((_no_verdict if all(verdict.untested for verdict in own) else _tallies)(stand_in, own))
@@ -96,7 +96,7 @@ def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], main_cla
                 each for each in own if each.claim.is_main and each.measured and each.measured.low < each.measured.high
             ]
             parts.append("\n".join(f"- {sentence(verdict)}" for verdict in main if main_claims))
-    return "\n\n".join(filter(None, parts)) or "No claim has been measured yet."
+    return "\n\n".join(filter(None, parts))
 
 # %% ../../../nbs/study/reporting/findings.ipynb #f0bda254
 def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:

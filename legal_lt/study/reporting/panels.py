@@ -70,7 +70,7 @@ def add_legend(figure: Figure) -> None:
     if entries:
         figure.legend(list(entries.values()), list(entries), ncols=min(len(entries), 5), loc="outside upper right")
 
-# %% ../../../nbs/study/reporting/panels.ipynb #85f5a227
+# %% ../../../nbs/study/reporting/panels.ipynb #adc1ebea
 def _draw(wanted: Sequence[tuple[str, Panel, Found]], columns: int, **options: Any) -> Figure:
     complete = (
         (title, panel, {name: runs for name, runs in found.items() if runs.is_complete})
@@ -78,7 +78,7 @@ def _draw(wanted: Sequence[tuple[str, Panel, Found]], columns: int, **options: A
     )
     if not (drawn := [(title, panel, found) for title, panel, found in complete if len(found) >= panel.least]):
         return not_run_figure()
-    columns = 2 if len(drawn) == 4 else min(len(drawn), max(columns, 2))
+    columns = len(drawn) if len(drawn) < 4 else 2 if len(drawn) == 4 else max(columns, 2)
     rows = ceil(len(drawn) / columns)
     figure, grid = subplots(rows, columns, 2.6 * rows + 0.35, squeeze=False, **options)
     for axes, (title, panel, found) in zip(grid.flat, drawn, strict=False):
