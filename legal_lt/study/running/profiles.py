@@ -45,7 +45,7 @@ class Profile:
     def needs_gpu(self) -> bool:
         return self.name in ("gpu", "paper")
 
-# %% ../../../nbs/study/running/profiles.ipynb #e3f0274a
+# %% ../../../nbs/study/running/profiles.ipynb #56cb9aef
 BERT = "google-bert/bert-base-chinese"
 _TO_THE_END = {"patience": 100}
 _LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
@@ -53,7 +53,7 @@ _LARGE_META_SET = {"weighting.share": 0.3, "weighting.meta_batch_size": 128}
 _REN_AXES = {"lr": (1e-3, 3e-3), "weighting.hypergradient": ("exact", "head")}
 
 
-_LIGHT = Family("light", length=1.2, settings=_TO_THE_END | {"width": 128}, search={"lr": (3e-3, 6e-3)})
+_LIGHT = Family("light", length=1.2, settings=_TO_THE_END, search={"lr": (2e-3, 4e-3)})
 _DECODER = Family(settings=_LORA, search={"lr": (5e-4, 1e-3)}, tuned_on="tos-labelled")
 _CPU_LONG = {
     "bml": _LIGHT,
