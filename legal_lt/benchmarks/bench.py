@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QWEN3_4B', 'BENCHMARKS', 'meta_overhead', 'lora_throughput', 'bench']
 
-# %% ../../nbs/benchmarks/bench.ipynb #38d7c9d3
+# %% ../../nbs/benchmarks/bench.ipynb #bf93e0ec
 import gc
 import sys
 import tempfile
@@ -36,7 +36,7 @@ from ..data.load import load_corpus
 from ..data.protocols import split
 from ..data.staging import staged
 from ..models.hardware import Hardware
-from ..models.pretrained import blank
+from ..models.pretrained import blank, load_from
 from ..study.cases.benchmark import case_benchmark
 from ..study.running.machine import code_commit, describe, peak_memory
 from ..study.running.profiles import BERT
@@ -69,7 +69,7 @@ def meta_overhead(
     cost = {name: median(np.divide(seconds[name], seconds["plain"]).tolist()) - 1 for name in ("head", "exact")}
     return model | {"sentences": len(corpus), "seconds": seconds, "meta_step_cost": cost}
 
-# %% ../../nbs/benchmarks/bench.ipynb #d1b18ec9
+# %% ../../nbs/benchmarks/bench.ipynb #a147edad
 QWEN3_4B = {
     "hidden_size": 2560,
     "intermediate_size": 9728,
@@ -87,7 +87,7 @@ def lora_throughput(
     with tempfile.TemporaryDirectory() as folder:
         with hardware.device:
             blank(transformers.Qwen3Config(**shape, tie_word_embeddings=True), torch.bfloat16).save_pretrained(folder)
-        transformers.AutoTokenizer.from_pretrained(BERT).save_pretrained(folder)
+        load_from(transformers.AutoTokenizer.from_pretrained, BERT, None).save_pretrained(folder)
         rows = token_rows(folder, corpus)
         paper: dict[str, Any] = {
             "per_device_train_batch_size": 4,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['exported']
 
-# %% ../../nbs/benchmarks/export.ipynb #9b8adc41
+# %% ../../nbs/benchmarks/export.ipynb #462a7287
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,12 +23,13 @@ from .stopwatch import per_second
 from .workload import spread_sample
 from ..data.load import load_corpus
 from ..models.hardware import Hardware
+from ..models.pretrained import load_from
 from ..study.running.profiles import BERT
 from ..tagging.folder.export import export
 from ..tagging.tagger import Tagger
 from ..training.train import train
 
-# %% ../../nbs/benchmarks/export.ipynb #39d79b57
+# %% ../../nbs/benchmarks/export.ipynb #3b1edd44
 def _pipeline(folder: Path, batch_size: int, **options: Any) -> Predict:
     classify = transformers.pipeline("text-classification", str(folder), batch_size=batch_size, top_k=None, **options)
     return partial(classify, truncation=True)
@@ -47,7 +48,7 @@ def exported(
         ours, theirs = Path(name, "int8"), Path(name, "pipeline")
         export(source, ours, data=replace(few, targets=few.targets & False))  # an untrained head has no F1 to keep
         model.save_pretrained(theirs)
-        transformers.AutoTokenizer.from_pretrained(backbone).save_pretrained(theirs)
+        load_from(transformers.AutoTokenizer.from_pretrained, backbone, None).save_pretrained(theirs)
         by_size = {str(size): per_second(_pipeline(theirs, size), texts) for size in batch_sizes}
         tuned = _pipeline(theirs, 8, dtype=torch.bfloat16 if hardware.precision == "bf16" else torch.float32)
         speed = {

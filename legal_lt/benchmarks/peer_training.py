@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['peer_versions', 'fit_svm', 'fit_model2vec', 'fit_peer']
 
-# %% ../../nbs/benchmarks/peer_training.ipynb #f1be217a
+# %% ../../nbs/benchmarks/peer_training.ipynb #b459acd2
 import json
 import tempfile
 import warnings
@@ -21,7 +21,7 @@ from .peer_tagging import LOADERS, PEER_FILE, SVM_FILE
 from ..data.corpus import Corpus
 from ..data.errors import UserError
 from ..metrics.scores import avg_f1, confusion
-from ..models.pretrained import load_config, load_weights
+from ..models.pretrained import load_config, load_from, load_weights
 
 # %% ../../nbs/benchmarks/peer_training.ipynb #fcdf6f9a
 _PACKAGES = {"svm": ["scikit-learn"], "model2vec": ["model2vec", "skeletoken"]}
@@ -34,7 +34,7 @@ def peer_versions(libraries: Iterable[str]) -> dict[str, str]:
     except PackageNotFoundError as error:
         raise UserError(f"This benchmark needs {error.name}: pip install 'legal_lt[bench]'") from None
 
-# %% ../../nbs/benchmarks/peer_training.ipynb #b6672468
+# %% ../../nbs/benchmarks/peer_training.ipynb #9702368b
 def fit_svm(corpus: Corpus, folder: Path, longest_ngram: int) -> None:
     "Train one SVM for each label that `corpus` has both with and without, and save them all in `folder`."
     import joblib
@@ -60,7 +60,7 @@ def fit_model2vec(corpus: Corpus, folder: Path, encoder: str, layers: int, **opt
 
     with tempfile.TemporaryDirectory() as cut:
         load_weights(encoder, None, load_config(encoder, layers=layers)).save_pretrained(cut)
-        transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(cut)
+        load_from(transformers.AutoTokenizer.from_pretrained, encoder, None).save_pretrained(cut)
         model = StaticModelForClassification.from_static_model(model=distill(cut))
     labels: Any = [np.flatnonzero(row).tolist() for row in corpus.targets]  # integers keep the columns in order
     model.fit(corpus.texts, labels, **options)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['token_rows', 'stock_classifier', 'stock_qlora', 'trainer_seconds']
 
-# %% ../../nbs/benchmarks/peers.ipynb #3f4ac7a8
+# %% ../../nbs/benchmarks/peers.ipynb #8133e56e
 import tempfile
 import time
 from typing import Any
@@ -16,10 +16,10 @@ import transformers
 from ..data.corpus import Corpus
 from ..data.tokens import tokenize
 from ..models.lora import find_projections, nf4_config
-from ..models.pretrained import load_tokenizer
+from ..models.pretrained import load_from, load_tokenizer
 from ..recipes.settings import Lora
 
-# %% ../../nbs/benchmarks/peers.ipynb #22fae38d
+# %% ../../nbs/benchmarks/peers.ipynb #f25b018d
 def token_rows(source: str, corpus: Corpus) -> list[list[int]]:
     "The token ids that we would train on."
     return tokenize(load_tokenizer(source), corpus.texts, 512).first_rows
@@ -27,8 +27,14 @@ def token_rows(source: str, corpus: Corpus) -> list[list[int]]:
 
 def stock_classifier(source: str, labels: int, **options: Any) -> Any:
     "A multi-label classifier on `source`."
-    return transformers.AutoModelForSequenceClassification.from_pretrained(
-        source, num_labels=labels, problem_type="multi_label_classification", pad_token_id=0, **options
+    return load_from(
+        transformers.AutoModelForSequenceClassification.from_pretrained,
+        source,
+        None,
+        num_labels=labels,
+        problem_type="multi_label_classification",
+        pad_token_id=0,
+        **options,
     )
 
 
@@ -49,7 +55,7 @@ def stock_qlora(source: str, labels: int, checkpointing: bool) -> Any:
 def trainer_seconds(model: Any, source: str, rows: list[list[int]], corpus: Corpus, **arguments: Any) -> float:
     "The time of one epoch on token `rows`. `arguments` are what differs from the Trainer's defaults."
     data = [{"input_ids": ids, "labels": y} for ids, y in zip(rows, corpus.targets.astype(float).tolist(), strict=True)]
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    tokenizer = load_from(transformers.AutoTokenizer.from_pretrained, source, None)
     collate = transformers.DataCollatorWithPadding(tokenizer)
     with tempfile.TemporaryDirectory() as folder:
         quiet = {"save_strategy": "no", "logging_strategy": "no", "report_to": "none", "disable_tqdm": True}

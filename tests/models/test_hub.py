@@ -146,6 +146,12 @@ def test_a_hub_that_falls_silent_is_given_up(hub, monkeypatch):
         find_model("some/tagger")
 
 
+def test_a_timeout_of_years_is_no_obstacle(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    hub.files = files_of(BUNDLED / "divorce")
+    assert files_of(find_model("some/tagger")) == hub.files
+
+
 def test_a_model_that_the_hub_lacks(hub):
     with pytest.raises(UserError, match="has no such model"):
         find_model("some/tagger")
