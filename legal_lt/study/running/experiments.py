@@ -10,7 +10,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'LORA_
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../../nbs/study/running/experiments.ipynb #2e5ab391
+# %% ../../../nbs/study/running/experiments.ipynb #333ecf93
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -64,7 +64,7 @@ METHODS: dict[str, Method] = {
     "bml": Method("bml", "bml", axes={"weighting.meta_lr": (1e-4, 5e-4, 1e-3, 0.05), "stages.0.epochs": (1, 2)}),
     "bml-signed": Method("bml-signed", "bml"),
     "ren-tuned": Method("ren", "ren"),  # with ten times the meta-set, and tuned further on dev
-    "adapter-only": Method("bce", "bml", {"adapter": True}),
+    "adapter-only": Method("bce", "bml", {"adapter": True}, tuned_as="bce"),
     "meta-only-random": _bml({"adapter": False, **_RANDOM}),
     "both-random": _bml(_RANDOM),
     "warm-up-only": _bml(_NO_WEIGHTS),  # the control that the paper lacks
