@@ -19,7 +19,7 @@ from ..data.errors import log
 if TYPE_CHECKING:
     from legal_lt.review.rates.report import Estimates
 
-# %% ../../nbs/cli/estimate.ipynb #1b116f8b
+# %% ../../nbs/cli/estimate.ipynb #d3a3f7e2
 Cases = Annotated[str, Argument(metavar="CASES", help="The case table that `tag` wrote, as .xlsx or .csv.")]
 
 
@@ -72,7 +72,9 @@ def _print(estimates: Estimates) -> None:
 def estimate(
     cases: Cases,
     checked: Annotated[str, Option(metavar="SHEET", help="The sheet from `audit`, filled in.")],
-    by: Annotated[str | None, Option(metavar="COLUMN", help="Also give a rate for each value of this column.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Also give a rate for each value of this column, or by filing_year.")
+    ] = None,
     model: Annotated[
         str | None,
         Option("--model", metavar="MODEL", help="The tagger that made CASES, to name in the methods paragraph."),

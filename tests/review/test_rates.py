@@ -209,6 +209,16 @@ def test_a_group_is_estimated_like_a_table_of_its_own():
     assert len(found.chart().axes[0].get_yticks()) == 10
 
 
+def test_cases_without_a_date_can_be_grouped_by_the_year_of_filing():
+    numbers = ["（2017）青0102民初2019号", "(2014)青民一（民）初字第1号", "青0102民初2019号", ""]
+    table = TABLE.assign(year="", case_number=numbers * 150)
+    assert "--by filing_year" in " ".join(estimate(table, SHEET, by="year").notes)
+    groups = estimate(table, SHEET, by="filing_year").labels["DV1"].groups
+    assert {year: rate.cases for year, rate in groups.items()} == {"2014": 150, "2017": 150, "(empty)": 300}
+    own = estimate(table.assign(filing_year=2001), SHEET, by="filing_year")
+    assert list(own.labels["DV1"].groups) == ["2001"] and "pass --model divorce" in " ".join(own.notes)
+
+
 def test_corrections_of_the_audited_cases_do_not_hide_the_errors():
     table, seen = TABLE.copy(), TABLE["doc"].isin(SHEET["doc"])
     wrong = seen & (table[COMMON].isin(["ruled", "found"]) != TRUTH[COMMON].to_numpy())
