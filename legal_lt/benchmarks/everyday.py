@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COURT_DOC', 'everyday']
 
-# %% ../../nbs/benchmarks/everyday.ipynb #577bef45
+# %% ../../nbs/benchmarks/everyday.ipynb #646a7d01
 import csv
 import gc
 import json
@@ -26,7 +26,7 @@ from .commands import MODEL, Work, judgment_commands, sentence_commands
 from .stopwatch import run_command
 from .workload import JUDGMENT, made_corpus, made_judgments
 from ..data.corpus import Corpus
-from ..data.errors import UserError
+from ..data.errors import UserError, how_to_install
 from ..data.files import ASSETS
 from ..data.inputs import Unreadable, read_documents
 from ..data.judgment import parse_judgment
@@ -117,7 +117,7 @@ def _on_judgments(size: int, folder: Path) -> Iterator[Work]:
     few = results[: size // 10]
     yield Work("write html with words", len(few), partial(write, few, folder / "words.html", tagger=tagger))
 
-# %% ../../nbs/benchmarks/everyday.ipynb #c4cd240c
+# %% ../../nbs/benchmarks/everyday.ipynb #a62bd757
 def _timed(run: Callable[[], object]) -> dict[str, float]:
     gc.freeze()  # or some one piece of work pays for a sweep over all that this process has imported
     try:
@@ -137,7 +137,7 @@ def everyday(
         import pyarrow  # noqa: F401
         import reportlab  # noqa: F401
     except ImportError:
-        raise UserError("This benchmark makes Word, Parquet and PDF files: pip install 'legal_lt[dev]'") from None
+        raise UserError(f"This benchmark makes Word, Parquet and PDF files. {how_to_install('dev')}") from None
     work: dict[str, dict[str, Any]] = {}
     kinds = [("sentences", sentence_commands), ("judgments", judgment_commands)] if with_commands else []
     for unit, kind in [*kinds, ("sentences", _on_sentences), ("judgments", _on_judgments)]:

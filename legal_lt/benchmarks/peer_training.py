@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['peer_versions', 'fit_svm', 'fit_model2vec', 'fit_peer']
 
-# %% ../../nbs/benchmarks/peer_training.ipynb #b459acd2
+# %% ../../nbs/benchmarks/peer_training.ipynb #200c85d6
 import json
 import tempfile
 import warnings
@@ -19,11 +19,11 @@ import transformers
 
 from .peer_tagging import LOADERS, PEER_FILE, SVM_FILE
 from ..data.corpus import Corpus
-from ..data.errors import UserError
+from ..data.errors import UserError, how_to_install
 from ..metrics.scores import avg_f1, confusion
 from ..models.pretrained import load_config, load_from, load_weights
 
-# %% ../../nbs/benchmarks/peer_training.ipynb #fcdf6f9a
+# %% ../../nbs/benchmarks/peer_training.ipynb #11c7b0e7
 _PACKAGES = {"svm": ["scikit-learn"], "model2vec": ["model2vec", "skeletoken"]}
 
 
@@ -32,7 +32,7 @@ def peer_versions(libraries: Iterable[str]) -> dict[str, str]:
     try:
         return {package: version(package) for library in libraries for package in _PACKAGES[library]}
     except PackageNotFoundError as error:
-        raise UserError(f"This benchmark needs {error.name}: pip install 'legal_lt[bench]'") from None
+        raise UserError(f"This benchmark needs {error.name}. {how_to_install('bench')}") from None
 
 # %% ../../nbs/benchmarks/peer_training.ipynb #9702368b
 def fit_svm(corpus: Corpus, folder: Path, longest_ngram: int) -> None:

@@ -4,15 +4,16 @@
 
 # %% auto #0
 __all__ = ['log', 'UserError', 'Diverged', 'NoLabels', 'warn_unread', 'unread_parts', 'choices', 'first_line', 'missing_runtime',
-           'show_messages']
+           'is_uv_tool', 'how_to_install', 'show_messages']
 
-# %% ../../nbs/data/errors.ipynb #f1fcecdf
+# %% ../../nbs/data/errors.ipynb #af0f0326
 import difflib
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 
 # %% ../../nbs/data/errors.ipynb #d613745e
 log = logging.getLogger("legal_lt")
@@ -73,6 +74,17 @@ def missing_runtime(error: BaseException) -> UserError | None:
         f"A library cannot be loaded ({first_line(error)}). Install the latest Microsoft Visual C++ Redistributable, "
         "from https://aka.ms/vs/17/release/vc_redist.x64.exe, and try again."
     )
+
+# %% ../../nbs/data/errors.ipynb #f18b16c0
+def is_uv_tool() -> bool:
+    "Return whether this environment was made by `uv tool install`, which leaves a receipt in it."
+    return Path(sys.prefix, "uv-receipt.toml").is_file()
+
+
+def how_to_install(extra: str) -> str:
+    "Return a sentence for an error message that says how to install the optional libraries named `extra`."
+    installer = "uv tool install --python {}.{}".format(*sys.version_info) if is_uv_tool() else "pip install"
+    return f'In the legal_lt folder that holds pyproject.toml, run: {installer} ".[{extra}]"'
 
 # %% ../../nbs/data/errors.ipynb #b3ea33d2
 class _ToStderr(logging.Handler):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['find_projections', 'activate', 'add_lora', 'bitsandbytes', 'nf4_config', 'load_nf4']
 
-# %% ../../nbs/models/lora.ipynb #21eed941
+# %% ../../nbs/models/lora.ipynb #789fdc78
 import logging
 import re
 import warnings
@@ -20,7 +20,7 @@ from torch import nn
 from transformers import BitsAndBytesConfig
 from transformers.pytorch_utils import Conv1D
 
-from ..data.errors import UserError
+from ..data.errors import UserError, how_to_install
 from .hardware import Hardware
 from .pretrained import load_weights
 from ..recipes.settings import Lora
@@ -79,13 +79,13 @@ def add_lora(model: Any, settings: Lora, sets: Sequence[str]) -> None:
         if "lora_" in name:
             parameter.data = parameter.data.float()  # trained weights are fp32, whatever the base is
 
-# %% ../../nbs/models/lora.ipynb #7717aa2e
+# %% ../../nbs/models/lora.ipynb #c6fe5da0
 def bitsandbytes() -> Any:
     "Import and return bitsandbytes. Raises `UserError`, which says how to install it, if it is missing."
     if not find_spec("bitsandbytes"):
         raise UserError(
-            'NF4 and the 8-bit optimiser need bitsandbytes: run pip install ".[nf4]" in the project, or pip install '
-            "bitsandbytes. To train without them: --set lora.nf4=false"
+            "NF4 and the 8-bit optimiser need bitsandbytes. To train without them, pass --set lora.nf4=false. "
+            + how_to_install("nf4")
         )
     import bitsandbytes
 

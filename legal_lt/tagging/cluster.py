@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LOCAL', 'import_ray', 'connected', 'spread']
 
-# %% ../../nbs/tagging/cluster.ipynb #7805f193
+# %% ../../nbs/tagging/cluster.ipynb #80a405dd
 import logging
 import os
 from collections.abc import Generator, Iterator
@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from ..data.errors import UserError
+from ..data.errors import UserError, how_to_install
 
-# %% ../../nbs/tagging/cluster.ipynb #d1dd3db7
+# %% ../../nbs/tagging/cluster.ipynb #1277c687
 LOCAL = "local"
 
 
@@ -27,7 +27,7 @@ def import_ray(address: str) -> Any:
     try:
         import ray.data
     except ImportError:
-        raise UserError("Tagging on Ray needs Ray Data: pip install 'legal_lt[ray]'") from None
+        raise UserError(f"Tagging on Ray needs Ray Data. {how_to_install('ray')}") from None
     return ray
 
 

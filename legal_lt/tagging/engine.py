@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PASS_TOKENS', 'runtime', 'cores', 'Engine']
 
-# %% ../../nbs/tagging/engine.ipynb #0221443d
+# %% ../../nbs/tagging/engine.ipynb #bc6abacf
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.errors import UserError, first_line, missing_runtime
+from ..data.errors import UserError, first_line, is_uv_tool, missing_runtime
 from ..data.tokens import Windows, pad, passes
 from ..models.ngrams.lookup import ngram_margins
 from ..models.stacking import blended, decided, stack_scores
 
-# %% ../../nbs/tagging/engine.ipynb #299d27c9
+# %% ../../nbs/tagging/engine.ipynb #5f41be77
 PASS_TOKENS = 768
 
 
@@ -29,9 +29,9 @@ def runtime() -> Any:
     try:
         import onnxruntime
     except (ImportError, OSError) as error:
+        cure = "uv tool upgrade --reinstall legal_lt" if is_uv_tool() else "pip install --force-reinstall onnxruntime"
         raise missing_runtime(error) or UserError(
-            f"ONNX Runtime cannot be loaded ({first_line(error)}). "
-            "Install it again: pip install --force-reinstall onnxruntime"
+            f"ONNX Runtime cannot be loaded ({first_line(error)}). Install it again: {cure}"
         ) from None
     return onnxruntime
 

@@ -67,7 +67,7 @@ def test_the_script_writes_what_tag_writes(kind, tmp_path, monkeypatch):
 
 
 def test_model2vec_trains_and_loads_again(tmp_path):
-    pytest.importorskip("model2vec", reason="needs model2vec: pip install 'legal_lt[bench]'")
+    pytest.importorskip("model2vec", reason="needs model2vec: pip install '.[bench]'")
     corpus = few(64)
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set("".join(corpus.texts)))]
     tokenizer = transformers.BertTokenizer({token: i for i, token in enumerate(vocabulary)})  # model2vec wants subwords

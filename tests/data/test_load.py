@@ -236,7 +236,11 @@ def test_missing_things_are_named(save, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="no sentence has a label"):
         load_corpus(save("t.csv", "text,labels\na,\n"))
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(UserError, match=r"pip install 'legal_lt\[parquet\]'"):
+    with pytest.raises(UserError, match=r'run: pip install "\.\[parquet\]"'):
+        load_corpus(save("t.parquet", FORMS["rows.parquet"]))
+    save("uv-receipt.toml", "[tool]\n")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    with pytest.raises(UserError, match=r'run: uv tool install --python 3\.\d+ "\.\[parquet\]"'):
         load_corpus(save("t.parquet", FORMS["rows.parquet"]))
 
 

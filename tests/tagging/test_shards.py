@@ -220,5 +220,5 @@ def test_without_the_extra(monkeypatch):
     monkeypatch.setattr(os, "environ", dict(os.environ))
     for name in ("ray", "ray.data"):
         monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(UserError, match=r"pip install 'legal_lt\[ray\]'"):
+    with pytest.raises(UserError, match=r'pip install "\.\[ray\]"'):
         tag_shards("in", "divorce", "out")

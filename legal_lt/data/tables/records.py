@@ -6,7 +6,7 @@
 __all__ = ['DATA_SUFFIXES', 'JSON_START', 'read_json', 'parquet_classes', 'read_parquet', 'class_names', 'read_object',
            'read_records', 'read_source']
 
-# %% ../../../nbs/data/tables/records.ipynb #6c7b1db6
+# %% ../../../nbs/data/tables/records.ipynb #df037cdc
 import json
 import os
 import re
@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, BinaryIO
 
-from ..errors import UserError
+from ..errors import UserError, how_to_install
 from ..files import open_input, read_lines
 from .delimited import FENCE, Expected, Record, first_lines, read_delimited
 from .label_lines import line_format, read_label_lines
@@ -75,7 +75,7 @@ def read_json(file: BinaryIO, name: str, expected: Expected) -> Iterator[Record]
     rest = ((f"{name}, line {n}", _parse(text, name, n)) for n, text in chain([second] if second else [], filled))
     yield from _items(chain([(f"{name}, line {number}", first)], rest), expected)
 
-# %% ../../../nbs/data/tables/records.ipynb #821c374e
+# %% ../../../nbs/data/tables/records.ipynb #8d027fed
 def _numbered(rows: Iterable[dict[str, Any]], name: str) -> Iterator[Record]:
     return (Record(f"{name}, row {number}", row) for number, row in enumerate(rows, 1))
 
@@ -114,7 +114,7 @@ def read_parquet(file: BinaryIO, name: str) -> Iterator[Record]:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
-        raise UserError(f"{name}: reading Parquet needs pyarrow: pip install 'legal_lt[parquet]'") from None
+        raise UserError(f"{name}: reading Parquet needs pyarrow. {how_to_install('parquet')}") from None
     try:
         batches = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False).iter_batches(1024, use_threads=False)
         rows = (row for batch in batches for row in batch.to_pylist())

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['ROW_GROUP', 'arrow', 'write_parquet']
 
-# %% ../../../nbs/tagging/output/parquet.ipynb #086b4814
+# %% ../../../nbs/tagging/output/parquet.ipynb #a4ab25a6
 from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from ...data.corpus import Label
-from ...data.errors import UserError
+from ...data.errors import UserError, how_to_install
 from .rows import are_corrected, labels_of
 from ..tagged import Tagged, corrected_labels, given_labels, runs, stacked
 
-# %% ../../../nbs/tagging/output/parquet.ipynb #ec2dfd9f
+# %% ../../../nbs/tagging/output/parquet.ipynb #b5a9eb1c
 ROW_GROUP = 16_384
 
 
@@ -25,7 +25,7 @@ def arrow() -> Any:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise UserError("Writing Parquet needs pyarrow: pip install 'legal_lt[parquet]'") from None
+        raise UserError(f"Writing Parquet needs pyarrow. {how_to_install('parquet')}") from None
     return pyarrow
 
 
