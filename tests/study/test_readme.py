@@ -63,7 +63,8 @@ def test_the_speed_of_tagging(results):
 def test_the_case_table(results):
     test = results.benchmark("cases")["cpu"]["test"]
     right, wrong, missed = np.sum([each for labels in test["elements"].values() for each in labels.values()], 0)
-    assert f"On {sum(test['judgments'].values())} held-out real judgments, {right / (right + wrong):.0%} of" in README
+    assert f"On {sum(test['judgments'].values())} real judgments that" in README
+    assert f"this test, {right / (right + wrong):.0%} of those cells are right" in README
     assert f"cover {right / (right + missed):.0%} of" in README
     labels = [label for domain in test["elements"] for label in read_manifest(BUNDLED / domain).labels]
     assert f"{sum(label.weak for label in labels)} of the {len(labels)} bundled labels" in README
