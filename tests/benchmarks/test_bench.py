@@ -116,7 +116,7 @@ def test_without_records_the_page_has_no_figure(tmp_path, monkeypatch):
 
 def test_a_missing_peer_and_a_gpu_are_refused_with_the_cure(monkeypatch, tmp_path):
     monkeypatch.setitem(peer_training._PACKAGES, "svm", ["not-installed"])
-    with pytest.raises(UserError, match=r"needs not-installed.*legal_lt\[bench\]"):
+    with pytest.raises(UserError, match=r"needs not-installed.*\.\[bench\]"):
         benchmarks.bench("tagging", tmp_path)
     monkeypatch.setattr(Hardware, "detect", lambda: Hardware(torch.device("mps"), "fp32"))
     with pytest.raises(UserError, match="Set CUDA_VISIBLE_DEVICES to -1"):

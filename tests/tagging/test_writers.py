@@ -180,12 +180,12 @@ def test_two_taggers_do_not_share_a_table(tmp_path):
 def test_memory_is_flat(tmp_path, format):
     def peak(count):
         tracemalloc.start()
-        write((tagged([f"{n}" * 500] * 5) for n in range(count)), tmp_path / "out", format, overwrite=True)
+        write((tagged([f"{n:03}" * 200] * 5) for n in range(count)), tmp_path / "out", format, overwrite=True)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
 
-    assert peak(100) + 300_000 > peak(800)
+    assert peak(110) + 300_000 > peak(800)  # both are over twice what a writer holds at once
 
 
 def test_terminal_obeys_nothing_in_the_text():
