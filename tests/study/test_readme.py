@@ -6,19 +6,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from legal_lt.data.heading import DOMAINS
 from legal_lt.study.reporting.result_tables import marked
 from legal_lt.study.reporting.results import Results, is_stale
 from legal_lt.tagging.folder.manifest import BUNDLED, read_manifest
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text("utf-8")
-METHODS = {"SVM": "svm-refit", "`fast`": "fast", "`best`": "best"}  # by the heading of their column
+METHODS = {"SVM": "svm-refit", "`fast`": "fast"}  # by the heading of their column
 MEASURES = {  # by the name of their row
     "CAIL2019, three domains: Avg-F1": ("cail", "avg_f1"),
     "The same: Macro-F1 of the rarest fifth of the labels": ("cail", "tail"),
-    "CAIL2019 divorce, LawLLM-DS's protocol: Macro-F1": ("lawllm", "macro_f1"),
+    "CAIL2019 divorce, split as in LawLLM-DS: Macro-F1": ("lawllm", "macro_f1"),
     "UNFAIR-ToS (English): LexGLUE Macro-F1": ("unfair-tos", "lexglue_macro_f1"),
     "PaddleNLP's divorce set, a held-out tenth: Macro-F1": ("paddle", "macro_f1"),
+    "OPP-115 (English): Macro-F1": ("opp115", "macro_f1"),
 }
 
 
@@ -40,7 +42,7 @@ def test_the_table_of_scores(results):
     (_, *headings), _, *rows = ([plain(cell) for cell in line.split("|")[1:-1]] for line in table.strip().splitlines())
 
     def cell(heading, task, measure):
-        return figure(results.runs("gpu" if heading == "`best`" else "cpu", METHODS[heading], task), measure)
+        return figure(results.runs("cpu", METHODS[heading], task), measure)
 
     expected = {name: [cell(heading, *MEASURES[name]) for heading in headings] for name in MEASURES}
     assert {name: cells for name, *cells in rows} == expected
@@ -48,16 +50,21 @@ def test_the_table_of_scores(results):
 
 def test_the_verdict_on_bml_trans(results):
     bml, bce, asl = (figure(results.runs("gpu", method, "divorce"), "avg_f1") for method in ("bml", "bce", "asl"))
-    assert f"scored {bml} Avg-F1, against {bce} for plain BCE and {asl} for ASL" in plain(README)
+    claim = f"scored {bml} Avg-F1, against {bce} for the plain loss (BCE) and {asl} for the asymmetric loss"
+    assert claim in plain(README)
 
 
 def test_the_speed_of_tagging(results):
     record = results.benchmark("tagging")["cpu"]
-    ours = record["taggers"]["fast"]
-    seconds, megabytes = ours["command"]["many"], ours["peak_bytes"]["whole"] / 1e6
-    claim = f"{record['sizes']['many']:,} sentences in {seconds:.0f} seconds and {megabytes:.0f} MB"
+    runs = {name: tagger["sentences"] for name, tagger in record["taggers"].items()}
+    quickest, *_, slowest = sorted(runs[domain]["seconds"] for domain in DOMAINS)
+    claim = f"{record['sizes']['sentences']:,} real sentences in {quickest:.0f} to {slowest:.0f} seconds"
     assert plain(marked(claim, is_stale(record))) in plain(README)
-    assert ours["command"]["judgment"] < 1 and "one judgment in under a second" in plain(README)
+    assert max(runs[domain]["peak_bytes"] for domain in DOMAINS) < 200e6 and "in under 200 MB" in plain(README)
+    peers = f"takes {runs['svm']['seconds']:.0f} seconds there and model2vec {runs['model2vec']['seconds']:.0f}."
+    assert peers in plain(README)
+    quality = {name: record["taggers"][name]["quality"]["avg_f1"] for name in ("fast", "svm", "model2vec")}
+    assert max(quality, key=quality.get) == "fast"
 
 
 def test_the_case_table(results):
