@@ -85,7 +85,7 @@ def _trained(parts: Split, peers: Mapping[str, dict[str, Any]], folder: Path, **
             taggers["svm-parallel"] = Timed(_script(folder / name, cores()), None, found | {"setup": setup})
     return taggers
 
-# %% ../../nbs/benchmarks/tagging.ipynb #c5a3c861
+# %% ../../nbs/benchmarks/tagging.ipynb #463aeb4d
 def _race(taggers: Mapping[str, Timed], kind: str, source: Path, rounds: int) -> int:
     "Record each command's quickest run on `source`, and return the number of sentences."
     out, counts = source.with_name("tagged.jsonl"), set[int]()
@@ -122,7 +122,8 @@ def tagging(
     `texts` are judgments by id, to use in place of the real ones. `options` are passed to `train`.
     """
     versions, parts = peer_versions(setup["library"] for setup in peers.values()), split(data, "cail")
-    sentences = distinct_sentences(texts) if texts else distinct_sentences(texts := real_judgments(), CORPORA)
+    corpora, texts = ((), texts) if texts else (CORPORA, real_judgments())
+    sentences = distinct_sentences(texts, corpora)
     rows, sample = [{"doc": doc, "text": text} for text, doc in sentences.items()], spread_sample([*sentences], 8192)
     sizes = {"trained_on": len(parts.train) + len(parts.dev), "tested_on": len(parts.test), "judgments": len(texts)}
     with tempfile.TemporaryDirectory() as name:
