@@ -65,7 +65,7 @@ _LEFT_OUT = {
 MAX_CHART_ROWS = 200
 CHART_SUFFIXES = (".png", ".svg", ".pdf")
 
-# %% ../../../nbs/review/rates/report.ipynb #eda2b979
+# %% ../../../nbs/review/rates/report.ipynb #95cff934
 @dataclass(frozen=True, repr=False)
 class Estimates:
     "What `estimate` returns. `labels` holds each checked label's rate, by id."
@@ -119,7 +119,7 @@ class Estimates:
         for id_, rate in self.labels.items():
             gone = ", ".join(f"{count:,} {_LEFT_OUT[reason]}" for reason, count in rate.left_out.items() if count)
             text = f"of {rate.cases:,} cases, {rate.checked:,} of which were checked. "
-            text += f"Documents left out: {gone}." if gone else "No document was left out."
+            text += f"Documents left out: {gone}." if gone else "No row of the case table was left out."
             alike.setdefault(text, []).append(id_)
         return [f"Rates{f' for {", ".join(ids)}' if len(alike) > 1 else ''} are {text}" for text, ids in alike.items()]
 
@@ -137,7 +137,7 @@ class Estimates:
         measured = "; ".join(scores(id_, rate) for id_, rate in self.labels.items() if not rate.sample_only)
         drawn = "taken to be a simple random sample" if self.seed is None else f"a random sample (seed {self.seed})"
         sentences = [
-            f"We tagged {self.documents:,} documents with {self.model}.",
+            f"The case table held {self.documents:,} documents, which we had tagged with {self.model}.",
             "A case counts for an element if the court ordered or found it.",
             f"We checked {self.checked:,} cases, which were {drawn}.",
             *self.denominators,
