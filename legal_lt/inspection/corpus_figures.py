@@ -56,13 +56,16 @@ def long_tail(statistics: Statistics, names: str | None = "name") -> Figure:
     axes.set_title("Sentences with each label")
     return figure
 
-# %% ../../nbs/inspection/corpus_figures.ipynb #f625c5b3
+# %% ../../nbs/inspection/corpus_figures.ipynb #9ea1183c
 def lengths(statistics: Statistics) -> Figure:
     "Draw histograms of the lengths of all sentences, and of the labelled ones."
     figure, axes = subplots(height=3)
     shortest = max(1, min(statistics.lengths.histogram, default=1))
     edges = np.unique(np.geomspace(shortest, statistics.lengths.longest + 2, 36).round()) - 0.5
-    for name, part, color in (("All", statistics.lengths, GREY), ("Labelled", statistics.labelled_lengths, PALETTE[0])):
+    series = [("All", statistics.lengths, GREY), ("Labelled", statistics.labelled_lengths, PALETTE[0])]
+    if statistics.lengths.histogram == statistics.labelled_lengths.histogram:  # the second would hide the first
+        del series[0]
+    for name, part, color in series:
         label = f"{name}: median {part.median:,.0f}, mean {part.mean:,.1f}"
         axes.hist(list(part.histogram), edges, weights=list(part.histogram.values()), color=color, label=label)
     axes.set(title="Sentence length", xlabel="Characters", ylabel="Sentences", xscale="log")

@@ -20,6 +20,8 @@ MEASURES = {  # by the name of their row
     "CAIL2019 divorce, split as in LawLLM-DS: Macro-F1": ("lawllm", "macro_f1"),
     "UNFAIR-ToS (English): LexGLUE Macro-F1": ("unfair-tos", "lexglue_macro_f1"),
     "PaddleNLP's divorce set, a held-out tenth: Macro-F1": ("paddle", "macro_f1"),
+    "MUSER, 247 labels: Macro-F1": ("muser", "macro_f1"),
+    "The same: Micro-F1": ("muser", "micro_f1"),
     "OPP-115 (English): Macro-F1": ("opp115", "macro_f1"),
 }
 
