@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['ZEROS', 'DIGITS', 'NUMERAL', 'DATE', 'OWN_DATES', 'CASE', 'STATED_CAUSE', 'PARTY', 'NAME_END', 'COMMON_CAUSE',
            'DOMAINS', 'TITLE', 'COURT', 'CASE_NUMBER', 'MONTHS', 'ENGLISH_COURT', 'ENGLISH_NUMBER', 'ENGLISH_DATE',
-           'number', 'iso_date', 'find_cause', 'cause_domain', 'chinese_meta', 'english_meta', 'judgment_meta']
+           'number', 'iso_date', 'find_cause', 'cause_domain', 'split_case_number', 'chinese_meta', 'english_meta',
+           'judgment_meta']
 
 # %% ../../nbs/data/heading.ipynb #f66d9daa
 import re
@@ -80,10 +81,16 @@ def cause_domain(cause: str | None) -> str | None:
     """
     return next((domain for domain, words in DOMAINS.items() if re.search(words, cause or "")), None)
 
-# %% ../../nbs/data/heading.ipynb #eecf3340
+# %% ../../nbs/data/heading.ipynb #d15efb02
 TITLE = re.compile(r"(?:(?<=院)|^)(?:民事|刑事|行政|执行|刑事附带民事)(?:判决|裁定|调解)书", re.MULTILINE)
 COURT = re.compile(r"(?m)^(?:审理法院[：:]?)?(\w{2,30}法院(?:\w{2,14}分院)?)(?=$|民事|刑事|行政|执行|[（(])")
 CASE_NUMBER = re.compile(r"[（(〔\[【]\d{4}[）)〕\]】][\w（）()]{1,25}?\d+(?:-\d+)?号(?:之[一二三四五六七八九十]+)?")
+
+
+def split_case_number(case_number: str) -> tuple[str, str]:
+    "Return the year of filing that a case number such as （2017）浙0326民初1号 starts with, if any, and the rest."
+    found = re.match(r"\W?\s*((?:19|20)\d\d)(?!\d)\W?", case_number)
+    return (found[1], case_number[found.end() :]) if found else ("", case_number)
 
 
 def chinese_meta(text: str) -> dict[str, str | None]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FILING_YEAR', 'estimate']
 
-# %% ../../../nbs/review/rates/estimate.ipynb #13bf36e2
+# %% ../../../nbs/review/rates/estimate.ipynb #455320c3
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ...data.errors import UserError, choices
 from ...data.files import PathLike
+from ...data.heading import split_case_number
 from ...data.staging import final_place
 from .audit import refuse_input
 from .cases import CaseTable, read_cases
@@ -27,7 +28,7 @@ from ...tagging.cases.table import NOT_SOUGHT
 from ...tagging.folder.manifest import BUNDLED, find_model, read_manifest
 from ...tagging.output.rows import label_heading
 
-# %% ../../../nbs/review/rates/estimate.ipynb #63c30932
+# %% ../../../nbs/review/rates/estimate.ipynb #c7df028e
 def _strata(checked: Checked, groups: NDArray[np.intp]) -> Strata:
     "Return the audit's counts for each group, as arrays of shape [groups, 2]."
     cells = 2 * groups + checked.column.flagged
@@ -69,9 +70,8 @@ FILING_YEAR = "filing_year"
 
 
 def _filing_years(table: CaseTable) -> list[str]:
-    "Return the year that each case number starts with, as in （2017）浙0326民初1号, or an empty string."
-    found = (re.match(r"[（(〔\[【［﹝]?\s*((?:19|20)\d\d)(?!\d)", cell) for cell in table.sheet.column("case_number"))
-    return [year[1] if year else "" for year in found]
+    "Return the year in each case's number, or an empty string."
+    return [split_case_number(cell)[0] for cell in table.sheet.column("case_number")]
 
 
 def _groups(table: CaseTable, by: str | None) -> tuple[list[str], NDArray[np.intp]]:
@@ -79,10 +79,11 @@ def _groups(table: CaseTable, by: str | None) -> tuple[list[str], NDArray[np.int
     if by is None:
         return [], np.zeros(len(table.sheet.places), np.intp)
     heading = column.heading if by not in table.sheet.columns and (column := table.find(by)) else by
-    derived = {FILING_YEAR: _filing_years(table)} if "case_number" in table.sheet.columns else {}
-    if heading not in (columns := derived | table.sheet.columns):
-        raise UserError(f"{table.sheet.name} has no column {by!r}. {choices(by, columns)}")
-    cells = [cell or "(empty)" for cell in columns[heading]]
+    columns = [*table.sheet.columns, *[FILING_YEAR] * ("case_number" in table.sheet.columns)]
+    if heading not in columns:
+        raise UserError(f"{table.sheet.name} has no column {by!r}. {choices(by, dict.fromkeys(columns))}")
+    values = table.sheet.columns[heading] if heading in table.sheet.columns else _filing_years(table)
+    cells = [cell or "(empty)" for cell in values]
     names = sorted(
         set(cells), key=lambda name: (name == "(empty)", re.sub(r"\d+", lambda n: n[0].zfill(20), name), name)
     )

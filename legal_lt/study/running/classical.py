@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CLASSICAL', 'fit_classical']
 
-# %% ../../../nbs/study/running/classical.ipynb #fc78e631
+# %% ../../../nbs/study/running/classical.ipynb #6dfa7277
 import re
 import warnings
 from collections.abc import Callable, Sequence
@@ -21,18 +21,16 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from ...data.corpus import Corpus
-from ...data.errors import UserError
+from ...data.errors import UserError, how_to_install
 
-# %% ../../../nbs/study/running/classical.ipynb #ad709757
+# %% ../../../nbs/study/running/classical.ipynb #aa906fd2
 def _boosted_trees(seed: int) -> Any:
     if not find_spec("lightgbm"):
-        raise UserError("Gradient boosting needs LightGBM: run pip install lightgbm.")
+        raise UserError(f"Gradient boosting needs LightGBM. {how_to_install('boosting')}")
     from lightgbm import LGBMClassifier
 
-    small_leaves: dict[str, Any] = {
-        "min_child_samples": 3,
-        "num_leaves": 15,
-    }  # a rare label has only a few dozen positives
+    # A rare label has only a few dozen positives.
+    small_leaves: dict[str, Any] = {"min_child_samples": 3, "num_leaves": 15}
     return LGBMClassifier(
         class_weight="balanced", colsample_bytree=0.1, random_state=seed, n_jobs=1, verbose=-1, **small_leaves
     )

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['SCREENING', 'PROVINCES', 'province', 'identify', 'screen']
 
-# %% ../../../nbs/tagging/cases/screening.ipynb #249441b2
+# %% ../../../nbs/tagging/cases/screening.ipynb #0a13fbbf
 import re
 from collections import Counter
 
 from ...data.document import Document
 from ...data.documents.traditional import simplified
-from ...data.heading import cause_domain
+from ...data.heading import cause_domain, split_case_number
 from .orders import Orders, read_orders
 from .parties import plaintiff_sex
 
@@ -48,7 +48,7 @@ _INSTANCES = {
 def _first(patterns: dict[str, str], text: str) -> str | None:
     return next((value for value, pattern in patterns.items() if re.search(pattern, text)), None)
 
-# %% ../../../nbs/tagging/cases/screening.ipynb #48da1f2c
+# %% ../../../nbs/tagging/cases/screening.ipynb #9370341a
 PROVINCES = dict(
     zip(
         "京津冀晋内辽吉黑沪苏浙皖闽赣鲁豫鄂湘粤桂琼渝川黔云藏陕甘青宁新",
@@ -63,10 +63,11 @@ def province(court: str, case_number: str) -> str | None:
     "The province of a `court`, or else of a `case_number`."
     if named := re.match(rf"(?:中华人民共和国)?({'|'.join(PROVINCES.values())})(?!藏族)", court):
         return named[1]
-    code = re.match(r"\W(?:201[6-9]|20[2-9]\d)\W(\w)(?:\d|[民刑行执])", case_number)
-    return PROVINCES.get(code[1]) if code else None
+    year, rest = split_case_number(case_number)
+    code = re.match(r"(\w)(?:\d|[民刑行执])", rest)
+    return PROVINCES.get(code[1]) if code and year >= "2016" else None  # the year from which numbers name the province
 
-# %% ../../../nbs/tagging/cases/screening.ipynb #b7c7bb53
+# %% ../../../nbs/tagging/cases/screening.ipynb #3ec8ac7d
 _MATTERS = re.compile(
     "(?P<divorce>离婚|夫妻感情|抚养|婚后|婚生)|(?P<labor>劳动合同|劳动关系|劳动争议|劳动仲裁|劳动报酬|工资)|(?P<loan>借款|借条|贷款|借贷)"
 )
@@ -83,7 +84,7 @@ def identify(document: Document) -> dict[str, str | None]:
     "A judgment's `kind`, `branch`, `instance` and `domain`."
     text = re.sub(r"[^\S\n]", "", simplified(document.text or "\n".join(each.text for each in document.sentences)))
     case_number, cause = (simplified(str(document.meta.get(key) or "")) for key in ("case_number", "cause"))
-    code = re.sub(r"^\W?\d{4}\W?", "", case_number)
+    code = split_case_number(case_number)[1]
     title = _TITLE.search(re.split("[，。]|不服|(?<=\n)(?:原告|上诉人)", text[:5000], maxsplit=1)[0])
     if not any(each.section in ("findings", "reasoning", "ruling") for each in document.sentences) and (
         len(text) < 1000 and _WITHHELD.search(text)
