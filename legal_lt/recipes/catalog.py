@@ -54,7 +54,7 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #b92043b7
+# %% ../../nbs/recipes/catalog.ipynb #8a18f995
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _FAST = Recipe(
     "fast",
@@ -62,7 +62,7 @@ _FAST = Recipe(
     (Stage(epochs=5, lr=4e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
     label_text=True,
     calibrate=True,
-    rare_discount=40,
+    rare_discount=10,
     refit=True,
 )
 _FINE_TUNING = Stage(

@@ -125,7 +125,7 @@ class Stage:
     monitor: Literal["avg_f1", "macro_f1", "micro_f1"] | None = "avg_f1"  # picks the best epoch on dev; None: the last
     patience: Count = 5  # epochs without a better score before the stage stops
 
-# %% ../../nbs/recipes/settings.ipynb #aabc674f
+# %% ../../nbs/recipes/settings.ipynb #8ef1022a
 @dataclass(frozen=True)
 class Recipe:
     "Everything that decides a training run, but the data."
@@ -135,7 +135,7 @@ class Recipe:
     stages: Annotated[tuple[Stage, ...], Meta(min_length=1)]
     label_text: bool = False  # train on the labels' names, descriptions and examples too
     calibrate: bool = False  # fit the scores to the dev part, so that they are probabilities
-    rare_discount: Amount = 0  # with `calibrate`, a label with this many positives has half the threshold of 0.5
+    rare_discount: Amount = 0  # with `calibrate`, a label with this many positives has its threshold halved
     refit: bool = False  # if a dev part was held out, go on training with it
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"

@@ -5,20 +5,19 @@
 # %% auto #0
 __all__ = ['FEW', 'FitNGrams', 'Calibrate']
 
-# %% ../../../nbs/training/callbacks/stacking.ipynb #54c8acdd
+# %% ../../../nbs/training/callbacks/stacking.ipynb #b39cec5b
 import torch
 from scipy.special import expit
 
-from ...metrics.scores import confusion, f1
 from ...models.classifier import base_scores
 from ...models.stacking import blended
-from ..calibration import above_negatives, default_blend, fit_blend, rare_thresholds
+from ..calibration import above_negatives, default_blend, fit_blend, half_best_f1, rare_thresholds
 from .callback import Callback, Fit
 from ..cascade import fit_cascade
 from ..ngrams.shared import document_numbers
 from ..ngrams.svm import fit_ngrams
 
-# %% ../../../nbs/training/callbacks/stacking.ipynb #6daa9eed
+# %% ../../../nbs/training/callbacks/stacking.ipynb #b48aa467
 FEW = 200  # more sentences share n-grams enough to be told apart
 
 
@@ -41,8 +40,8 @@ class Calibrate(Callback):
         if recipe.calibrate and (dev := fit.dev_examples):
             base = base_scores(model, dev.windows)
             blend = fit_blend(base, dev.targets, fit.counts, blend, recipe.model.is_light)
-            micro_f1 = f1(confusion(dev.targets, expit(blended(base, blend)) >= fit.thresholds).sum(0))
-            fit.thresholds = rare_thresholds(fit.counts, recipe.rare_discount, float(micro_f1))
+            best = half_best_f1(expit(blended(base, blend)))
+            fit.thresholds = rare_thresholds(fit.counts, recipe.rare_discount, best)
             if recipe.model.is_light and (cascade := fit_cascade(base, blend, fit.thresholds)) is not None:
                 model.cascade = torch.from_numpy(cascade)
         elif recipe.calibrate and 0 < len(fit.gold) <= FEW:
