@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['seconds', 'typical', 'per_second', 'Finished', 'run_python', 'run_command']
 
-# %% ../../nbs/benchmarks/stopwatch.ipynb #5f201599
+# %% ../../nbs/benchmarks/stopwatch.ipynb #c2183ebe
+import os
 import subprocess
 import sys
 import time
@@ -34,7 +35,7 @@ def per_second(predict: Callable[[list[str]], object], texts: list[str]) -> floa
     predict(texts[:1])
     return len(texts) / typical(lambda: seconds(lambda: predict(texts)))
 
-# %% ../../nbs/benchmarks/stopwatch.ipynb #76ec91cc
+# %% ../../nbs/benchmarks/stopwatch.ipynb #e6559ad3
 _LAUNCHER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
@@ -55,7 +56,8 @@ class Finished(NamedTuple):
 def run_python(code: str, *arguments: object) -> Finished:
     "Run `code` in a new process, from the interpreter's start to its exit."
     command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, "-c", code, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package is compiled once, too
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
     if done.returncode:  # or a failure would pass for speed
         raise RuntimeError(f"A timed process failed:\n{done.stderr}")
     *printed, wall, cpu, peak = done.stdout.split()

@@ -54,12 +54,12 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #8a18f995
+# %% ../../nbs/recipes/catalog.ipynb #89cb0b8d
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _FAST = Recipe(
     "fast",
-    Model("light", head="attention", ngrams=2**18),
-    (Stage(epochs=5, lr=4e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
+    Model("light", head="deep", width=96, ngrams=2**18, piece=10),
+    (Stage(epochs=6, lr=5e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
     label_text=True,
     calibrate=True,
     rare_discount=10,
@@ -68,7 +68,7 @@ _FAST = Recipe(
 _FINE_TUNING = Stage(
     epochs=5, lr=4e-5, rates={"backbone": 1, "head": 10}, warmup_steps=50, sampler=_RARE_FIRST, monitor=None
 )
-_BEST = replace(_FAST, name="best", model=replace(_FAST.model, backbone="encoder"), stages=(_FINE_TUNING,))
+_BEST = replace(_FAST, name="best", model=Model("encoder", head="attention", ngrams=2**18), stages=(_FINE_TUNING,))
 _OURS = [_FAST, _BEST]
 
 RECIPES = {recipe.name: recipe for recipe in (*_OURS, *_BML, *_LAWLLM)}

@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from ..models.stacking import blended, decided
 
-# %% ../../nbs/training/cascade.ipynb #c7443b01
-DEVIATIONS, MOST_LOST, FEWEST_GIVEN, FEWEST_HIGH = (2, 2.5, 3, 4), 0.001, 100, 10
+# %% ../../nbs/training/cascade.ipynb #4c296391
+DEVIATIONS, MOST_LOST, FEWEST_GIVEN, FEWEST_HIGH = (1.5, 2, 2.5, 3, 4), 0.001, 100, 10
 LOGITS, MARGINS = np.linspace(-16, 16, 65), np.linspace(-3, 3, 601)
 
 

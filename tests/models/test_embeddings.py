@@ -48,8 +48,8 @@ def test_any_number_of_blocks_starts_from_the_shipped_table(monkeypatch, tmp_pat
     assert torch.equal(light.table, load_file(SHIPPED / "table.safetensors")["table"])
 
 
-@pytest.mark.parametrize("settings", [{"width": 64}, {"revision": "0" * 40}])
-def test_another_width_or_commit_comes_from_the_hub(monkeypatch, tmp_path, settings):
+@pytest.mark.parametrize("settings", [{"width": 256}, {"revision": "0" * 40}])
+def test_a_greater_width_or_commit_comes_from_the_hub(monkeypatch, tmp_path, settings):
     tiny.offline_hub(monkeypatch, tmp_path)
     with pytest.raises(UserError, match=r"bert-base-chinese cannot be downloaded.*light:FOLDER"):
         train("sample/train", settings=settings)

@@ -18,9 +18,9 @@ from ..light import Light
 from .graph import trace
 from ...recipes.settings import Model
 
-# %% ../../../nbs/models/onnx/stored.ipynb #e4c45052
+# %% ../../../nbs/models/onnx/stored.ipynb #2dad9ddf
 GRAPHS = ASSETS / "graphs"
-STORED = (*(Model(head=head) for head in ("attention", "deep")), Model(head="mean"), Model(head="mean", adapter=True))
+STORED = (Model(head="deep", width=96), Model(head="deep"), Model(head="mean"), Model(head="mean", adapter=True))
 
 
 def _file(classifier: Classifier) -> Path:

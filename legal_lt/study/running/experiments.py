@@ -10,7 +10,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'LORA_
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../../nbs/study/running/experiments.ipynb #333ecf93
+# %% ../../../nbs/study/running/experiments.ipynb #322b5019
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -42,18 +42,18 @@ FAST_CHANGES: dict[str, dict[str, Any]] = {
     "no-ngrams": {"ngrams": 0},
     "no-rare-discount": {"rare_discount": 0},
     "no-repeats": {"sampler.repeat_below": 0},
-    "hidden-layer": {"head": "deep"},
-    "spans": {"piece": 10},
+    "no-hidden-layer": {"head": "attention"},
+    "no-spans": {"piece": 0},
+    "wider": {"width": 192, "lr": 3e-3},
 }
 BEST_CHANGES: dict[str, dict[str, Any]] = {
     "longer": {"epochs": 10},
     "small-batches": {"batch_size": 16},
     "higher-rate": {"lr": 8e-5},
 }
-# The bundled taggers are trained once and read the long sentences of whole judgments, so they get spans and more
-# training. They keep few n-grams, so that all three fit in the wheel.
-_BUNDLED: dict[str, Any] = {"ngrams": 12_000, "piece": 10, "head": "deep", "epochs": 6, "lr": 3e-3}
-_BUNDLED |= {"sampler.repeat_below": 0.03, "rare_discount": 10}
+# The bundled taggers are trained once, so they get a wider network and more repeats. They keep few n-grams, so that all
+# three fit in the wheel.
+_BUNDLED: dict[str, Any] = {"ngrams": 12_000, "width": 192, "lr": 3e-3, "sampler.repeat_below": 0.03}
 
 METHODS: dict[str, Method] = {
     **{name: Method(name) for name in ("svm", "svm-refit", "random-forest", "gradient-boosting")},
