@@ -54,11 +54,11 @@ _LAWLLM = [
     Recipe("textcnn", Model("light", layers=0, head="cnn", dropout=0.5), (Stage(lr=3e-3, monitor="macro_f1"),)),
 ]
 
-# %% ../../nbs/recipes/catalog.ipynb #89cb0b8d
+# %% ../../nbs/recipes/catalog.ipynb #ac077594
 _RARE_FIRST = Sampler(repeat_below=0.01, negatives=0.5, min_steps=30)
 _FAST = Recipe(
     "fast",
-    Model("light", head="deep", width=96, ngrams=2**18, piece=10),
+    Model("light", head="deep", width=96, ngrams=2**18, piece=20),
     (Stage(epochs=6, lr=5e-3, weight_decay=0.1, sampler=_RARE_FIRST, monitor=None),),
     label_text=True,
     calibrate=True,

@@ -10,7 +10,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'LORA_
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../../nbs/study/running/experiments.ipynb #322b5019
+# %% ../../../nbs/study/running/experiments.ipynb #ad30806e
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -51,9 +51,9 @@ BEST_CHANGES: dict[str, dict[str, Any]] = {
     "small-batches": {"batch_size": 16},
     "higher-rate": {"lr": 8e-5},
 }
-# The bundled taggers are trained once, so they get a wider network and more repeats. They keep few n-grams, so that all
-# three fit in the wheel.
-_BUNDLED: dict[str, Any] = {"ngrams": 12_000, "width": 192, "lr": 3e-3, "sampler.repeat_below": 0.03}
+# The bundled taggers are trained once, so they get a wider network, shorter spans and more repeats. They keep few
+# n-grams, so that all three fit in the wheel.
+_BUNDLED: dict[str, Any] = {"ngrams": 12_000, "piece": 10, "width": 192, "lr": 3e-3, "sampler.repeat_below": 0.03}
 
 METHODS: dict[str, Method] = {
     **{name: Method(name) for name in ("svm", "svm-refit", "random-forest", "gradient-boosting")},
