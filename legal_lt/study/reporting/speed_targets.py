@@ -32,12 +32,14 @@ class Target(NamedTuple):
         figure = f"{self.measured:,.{0 if self.measured >= 100 else 2}f}{self.unit}"
         return [*bars, marked(figure, any(map(is_stale, self.records))), ("missed", "must met", "goal met")[cleared]]
 
-# %% ../../../nbs/study/reporting/speed_targets.ipynb #c840f441
+# %% ../../../nbs/study/reporting/speed_targets.ipynb #f117f575
 def _tagging_targets(record: Json | None) -> Iterator[Target]:
-    "The targets of `legal-lt tag`. Each is judged by the bundled tagger that does worst on it."
+    "The targets of `legal-lt tag`. All but the first are judged by the bundled tagger that does worst on them."
+    ratio = over_svm(record, "fast", "sentences") if record else None
+    yield Target("Tag many sentences with fast\nspeed against the SVM script", 1.2, 4, ratio, records=[record])
     runs = {name: run for name, run in record["taggers"].items() if name in DOMAINS} if record else {}
     ratio = min((over_svm(record, name, "sentences") for name in runs), default=None) if record else None
-    yield Target("Tag many sentences\nspeed against the SVM script", 1.2, 4, ratio, records=[record])
+    yield Target("The same with a bundled tagger\nspeed against the SVM script", 1.2, 4, ratio, records=[record])
     slowest = max((run["judgment"] for run in runs.values()), default=None)
     yield Target("Tag one judgment\nwhole command", 1, 0.5, slowest, "\u00a0s", [record])
     growth = max(map(memory_growth, runs.values()), default=None)

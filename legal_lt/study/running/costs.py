@@ -74,7 +74,7 @@ def downloads(job: Job) -> dict[str, float | None]:
         found[source] = SHAPES[source].download
     return found
 
-# %% ../../../nbs/study/running/costs.ipynb #b139d8d3
+# %% ../../../nbs/study/running/costs.ipynb #3fcd0001
 MACHINES = {False: "one core of an AMD EPYC with bf16", True: "an NVIDIA H200"}  # by whether it is a GPU
 _START_SECONDS = 5
 _CPU_OPERATIONS = 120e9  # a second
@@ -83,7 +83,7 @@ _NGRAM_SECONDS = 150e-6  # a token, for the whole fit
 _GPU_LAYER_SECONDS = {"full": 0.004, "lora": 0.016}  # a step
 _GPU_LIGHT_SECONDS = 0.01  # a step
 _META_STEP = {False: {"exact": 2.6, "head": 0.15}, True: {"exact": 7.8, "head": 0.5}}  # in plain steps
-_CLASSICAL_SECONDS = {"svm": 8e-6, "svm-refit": 10e-6}  # a token; trees take twenty times the SVM's
+_CLASSICAL_SECONDS = {"svm": 8e-6, "svm-refit": 10e-6, "svm-anonymised-refit": 15e-6}  # a token; trees take far more
 
 
 def _stage_seconds(job: Job, recipe: Recipe, stage: Stage, on_gpu: bool) -> float:

@@ -10,7 +10,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'LORA_
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../../nbs/study/running/experiments.ipynb #ad30806e
+# %% ../../../nbs/study/running/experiments.ipynb #c86b34ec
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -57,6 +57,7 @@ _BUNDLED: dict[str, Any] = {"ngrams": 12_000, "piece": 10, "width": 192, "lr": 3
 
 METHODS: dict[str, Method] = {
     **{name: Method(name) for name in ("svm", "svm-refit", "random-forest", "gradient-boosting")},
+    "svm-anonymised-refit": Method("svm-anonymised-refit"),  # learns from text without names, as `fast` does
     # BML-Trans
     **{name: Method(name, "bml") for name in ("bce", "pos-weight", "lsan", "ren")},
     "class-balanced": Method("class-balanced", "bml", axes={"loss.beta": (0.9, 0.99, 0.999)}),
@@ -111,7 +112,7 @@ METHODS: dict[str, Method] = {
     **{f"fast-{name}": Method("fast", settings={"refit": False} | changed) for name, changed in FAST_CHANGES.items()},
 }
 
-# %% ../../../nbs/study/running/experiments.ipynb #912d2a60
+# %% ../../../nbs/study/running/experiments.ipynb #8e2609f3
 DOMAINS = ("divorce", "labor", "loan")
 TASKS = (*DOMAINS, "lawllm", "unfair-tos", "paddle", "muser", "opp115")
 LORA_TASK = "lora"  # stands for the task on which a profile runs LawLLM-DS's tables
@@ -154,6 +155,7 @@ _MAIN = _of("bce asl bml pos-weight class-balanced lsan ren", DOMAINS)
 EXPERIMENTS: dict[str, Experiment] = {
     "bml-against-svm": _of("svm svm-refit bml", DOMAINS),
     "fast": _of("svm svm-refit fast", TASKS),
+    "fast-without-names": _of("svm-anonymised-refit fast", ("muser",)),
     "best": _of("svm svm-refit best", ("lawllm", "unfair-tos", "opp115")),
     "best-ablation": Experiment(tuple(f"best-{name}" for name in BEST_CHANGES), ("lawllm", "opp115")),
     "fast-ablation": Experiment(tuple(f"fast-{name}" for name in FAST_CHANGES), _ABLATED),

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['tune_thresholds', 'run_job']
 
-# %% ../../../nbs/study/running/job.ipynb #1519150a
+# %% ../../../nbs/study/running/job.ipynb #69edeb15
 import hashlib
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +29,10 @@ from .classical import fit_classical
 from .experiments import THINNED
 from .machine import code_commit, describe, peak_memory
 from .records import CURVE, TRAINING_VERSION, Job, Record, rounded
+from ...training.callbacks.anonymise import anonymised
 from ...training.train import train
 
-# %% ../../../nbs/study/running/job.ipynb #680da050
+# %% ../../../nbs/study/running/job.ipynb #796bd740
 @dataclass(frozen=True)
 class _Trained:
     predict: Callable[[Sequence[str]], NDArray]
@@ -43,7 +44,9 @@ class _Trained:
 
 def _classical(name: str, parts: Split, seed: int) -> _Trained:
     if name.endswith("-refit"):
-        return _Trained(fit_classical(name.removesuffix("-refit"), parts.train + parts.dev, seed), 0.5, {})
+        known = parts.train + parts.dev
+        known = replace(known, texts=anonymised(known.texts)) if "-anonymised" in name else known
+        return _Trained(fit_classical(name.partition("-")[0], known, seed), 0.5, {})
     predict = fit_classical(name, parts.train, seed)
     return _Trained(predict, 0.5, asdict(score(parts.dev.targets, predict(parts.dev.texts) >= 0.5, parts.dev.labels)))
 

@@ -45,7 +45,7 @@ class Profile:
     def needs_gpu(self) -> bool:
         return self.name in ("gpu", "paper")
 
-# %% ../../../nbs/study/running/profiles.ipynb #56cb9aef
+# %% ../../../nbs/study/running/profiles.ipynb #6916e0f9
 BERT = "google-bert/bert-base-chinese"
 _TO_THE_END = {"patience": 100}
 _LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
@@ -88,7 +88,7 @@ _WITHIN_24_GB = {"pass_tokens": 4096}  # at twice this, a meta step on BERT has 
 _LONG_ONLY = ("bml-encoder", "bml-ren", "bml-when", "bml-muser")
 _ON_STAND_INS = (*_LONG_ONLY, "lawllm-chinese", "lawllm-nf4")
 _OUR_RECIPES = (
-    *("fast", "fast-ablation", "bundled", "bundled-divorce"),
+    *("fast", "fast-without-names", "fast-ablation", "bundled", "bundled-divorce"),
     *("best", "best-ablation", "best-cail"),
 )
 
