@@ -21,7 +21,7 @@ from ...data.errors import UserError
 from ...data.staging import staged
 from ...recipes.settings import Recipe
 
-# %% ../../../nbs/study/running/records.ipynb #f7677df9
+# %% ../../../nbs/study/running/records.ipynb #7e7fdf75
 @dataclass(frozen=True)
 class Job:
     "One run to make."
@@ -30,7 +30,8 @@ class Job:
     data: str
     protocol: str
     run: int  # the fold or split, and the seed
-    method: Recipe | str  # a string names a classical baseline; with "-refit", it trains on the dev part too
+    # A string names a classical baseline. "-refit" adds the dev part, and "-anonymised-refit" also removes names.
+    method: Recipe | str
     origin: str = field(default="", compare=False)  # the method's name in `METHODS`, and its tuned settings
 
     @property

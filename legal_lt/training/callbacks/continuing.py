@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GENTLE', 'continued_recipe', 'joined_labels', 'Start', 'ContinueNGrams', 'Recalibrate']
 
-# %% ../../../nbs/training/callbacks/continuing.ipynb #eb84f76e
+# %% ../../../nbs/training/callbacks/continuing.ipynb #9f2f9ec0
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ from ...recipes.resolve import resolve
 from ...recipes.settings import Recipe
 from ...tagging.folder.manifest import Manifest
 from ...tagging.tagger import Tagger
-from ..calibration import default_blend, fit_blend, rare_thresholds
+from ..calibration import default_blend, dev_thresholds, fit_blend, rare_thresholds
 from .callback import Callback, Fit
 from ..ngrams.shared import document_numbers
 from ..ngrams.update import continue_ngrams
@@ -144,7 +144,7 @@ class Start(Callback):
         soft[:, :size][gaps] = expit(base[0])[gaps]  # the network's own, not the blend's: nothing pulls it away
         return replace(corpus, targets=targets), soft
 
-# %% ../../../nbs/training/callbacks/continuing.ipynb #26ac2791
+# %% ../../../nbs/training/callbacks/continuing.ipynb #9a2722b3
 @dataclass(frozen=True)
 class ContinueNGrams(Callback):
     "Moves the old n-gram model as far as the new sentences demand."
@@ -174,9 +174,11 @@ class Recalibrate(Callback):
         blend = default_blend(fit.classifier.ngrams is not None, total)
         fit.thresholds = rare_thresholds(total, fit.recipe.rare_discount * fit.recipe.calibrate)
         blend[:, : len(old.labels)] = old.classifier.blend.cpu().numpy()
-        fit.thresholds[: len(old.labels)] = old.manifest.thresholds
         if fit.recipe.calibrate and (dev := fit.dev_examples):
             base = base_scores(fit.classifier, dev.windows)[..., k]
             found = fit_blend(base, dev.targets[:, k], total[k], blend[:, k], fit.recipe.model.is_light)
             blend[:, k] += (found - blend[:, k]) * (fit.counts / total.clip(min=1))[k]
+            scores = expit(blended(base, blend[:, k]))
+            fit.thresholds[k] = dev_thresholds(scores, dev.targets[:, k], total[k], fit.recipe.rare_discount)
+        fit.thresholds[: len(old.labels)] = old.manifest.thresholds
         fit.classifier.blend.copy_(torch.from_numpy(blend))

@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['FEW', 'FitNGrams', 'Calibrate']
 
-# %% ../../../nbs/training/callbacks/stacking.ipynb #b39cec5b
+# %% ../../../nbs/training/callbacks/stacking.ipynb #b8fb812d
 import torch
 from scipy.special import expit
 
 from ...models.classifier import base_scores
 from ...models.stacking import blended
-from ..calibration import above_negatives, default_blend, fit_blend, half_best_f1, rare_thresholds
+from ..calibration import above_negatives, default_blend, dev_thresholds, fit_blend, rare_thresholds
 from .callback import Callback, Fit
 from ..cascade import fit_cascade
 from ..ngrams.shared import document_numbers
 from ..ngrams.svm import fit_ngrams
 
-# %% ../../../nbs/training/callbacks/stacking.ipynb #b48aa467
+# %% ../../../nbs/training/callbacks/stacking.ipynb #b5c14062
 FEW = 200  # more sentences share n-grams enough to be told apart
 
 
@@ -40,8 +40,7 @@ class Calibrate(Callback):
         if recipe.calibrate and (dev := fit.dev_examples):
             base = base_scores(model, dev.windows)
             blend = fit_blend(base, dev.targets, fit.counts, blend, recipe.model.is_light)
-            best = half_best_f1(expit(blended(base, blend)))
-            fit.thresholds = rare_thresholds(fit.counts, recipe.rare_discount, best)
+            fit.thresholds = dev_thresholds(expit(blended(base, blend)), dev.targets, fit.counts, recipe.rare_discount)
             if recipe.model.is_light and (cascade := fit_cascade(base, blend, fit.thresholds)) is not None:
                 model.cascade = torch.from_numpy(cascade)
         elif recipe.calibrate and 0 < len(fit.gold) <= FEW:
