@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['tag']
 
-# %% ../../nbs/cli/tag.ipynb #bc3d29f3
+# %% ../../nbs/cli/tag.ipynb #bcb335ea
 import gc
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ from typer import Argument, Exit, Option
 from .options import MODEL_HELP, SOME_UNREAD, DocColumn, Overwrite, TextColumn, column_option
 from ..data.errors import UserError, log
 
-# %% ../../nbs/cli/tag.ipynb #1799b65b
+# %% ../../nbs/cli/tag.ipynb #1c7b87fe
 def tag(
     inputs: Annotated[
         list[str],
@@ -72,6 +73,7 @@ def tag(
     from legal_lt.tagging.batch import tag_files
 
     gc.set_threshold(100_000)  # sentences make no reference cycles, and looking for some took a twentieth of the time
+    sys.setswitchinterval(0.0005)  # a scoring thread needs the interpreter between passes, which take a few ms each
     out = None if str(out) == "-" else out
     first, *further = judgment_column or [""]
     columns = Columns(text_column, None, doc_column, first or None, tuple(further))

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['PASS_TOKENS', 'runtime', 'cores', 'Engine']
 
-# %% ../../nbs/tagging/engine.ipynb #bc6abacf
+# %% ../../nbs/tagging/engine.ipynb #51778da2
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..data.tokens import Windows, pad, passes
 from ..models.ngrams.lookup import ngram_margins
 from ..models.stacking import blended, decided, stack_scores
 
-# %% ../../nbs/tagging/engine.ipynb #5f41be77
+# %% ../../nbs/tagging/engine.ipynb #19a519ff
 PASS_TOKENS = 768
 
 
@@ -66,7 +67,7 @@ class Engine:
 
     def logits(self, chunks: Iterable[Windows]) -> Iterator[NDArray[np.float32]]:
         "For each chunk, its sentences' logits: [sentences, labels]."
-        pool, waiting = ThreadPoolExecutor(cores()), []
+        pool, waiting = ThreadPoolExecutor(max(1, cores() - 1)), []
         try:
             for windows in chunks:
                 waiting.append(self._start(windows, pool))
@@ -86,11 +87,12 @@ class Engine:
         running = []
         for group in passes(np.array([len(row) for row in rows])[wanted], PASS_TOKENS):
             ids, mask = pad([rows[i] for i in wanted[group].tolist()], step=1)
-            running.append((wanted[group], pool.submit(self.session.run, None, {"ids": ids, "mask": mask})))
+            run = partial(self.session.run, None, {"ids": ids, "mask": mask})
+            running.append((wanted[group], run, pool.submit(run)))
 
         def finish() -> NDArray[np.float32]:
-            for group, future in reversed(running):  # the last first, so that this thread wakes only once or twice
-                logits[group] = future.result()[0]
+            for group, run, future in reversed(running):  # the pool works from the first, and this thread from the last
+                logits[group] = (run() if future.cancel() else future.result())[0]
             return blended(stack_scores(windows, logits, margins), self.blend)
 
         return finish
