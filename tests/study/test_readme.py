@@ -48,6 +48,8 @@ def test_the_table_of_scores(results):
 
     expected = {name: [cell(heading, *MEASURES[name]) for heading in headings] for name in MEASURES}
     assert {name: cells for name, *cells in rows} == expected
+    without_names = figure(results.runs("cpu", "svm-anonymised-refit", "muser"), "micro_f1")
+    assert f"the SVM's Micro-F1 is {without_names}." in plain(README)
 
 
 def test_the_verdict_on_bml_trans(results):
@@ -60,9 +62,11 @@ def test_the_speed_of_tagging(results):
     record = results.benchmark("tagging")["cpu"]
     runs = {name: tagger["sentences"] for name, tagger in record["taggers"].items()}
     quickest, *_, slowest = sorted(runs[domain]["seconds"] for domain in DOMAINS)
-    claim = f"{record['sizes']['sentences']:,} real sentences in {quickest:.0f} to {slowest:.0f} seconds"
+    claim = f"{record['sizes']['sentences']:,} real sentences in {runs['fast']['seconds']:.0f} seconds"
+    claim += f" and the bundled taggers in {quickest:.0f} to {slowest:.0f}"
     assert plain(marked(claim, is_stale(record))) in plain(README)
-    assert max(runs[domain]["peak_bytes"] for domain in DOMAINS) < 200e6 and "in under 200 MB" in plain(README)
+    assert max(runs[domain]["peak_bytes"] for domain in (*DOMAINS, "fast")) < 200e6
+    assert "in under 200 MB" in plain(README)
     peers = f"takes {runs['svm']['seconds']:.0f} seconds there and model2vec {runs['model2vec']['seconds']:.0f}."
     assert peers in plain(README)
     quality = {name: record["taggers"][name]["quality"]["avg_f1"] for name in ("fast", "svm", "model2vec")}
