@@ -32,7 +32,7 @@ from .records import CURVE, TRAINING_VERSION, Job, Record, rounded
 from ...training.callbacks.anonymise import anonymised
 from ...training.train import train
 
-# %% ../../../nbs/study/running/job.ipynb #796bd740
+# %% ../../../nbs/study/running/job.ipynb #2aa2ad4c
 @dataclass(frozen=True)
 class _Trained:
     predict: Callable[[Sequence[str]], NDArray]
@@ -46,7 +46,7 @@ def _classical(name: str, parts: Split, seed: int) -> _Trained:
     if name.endswith("-refit"):
         known = parts.train + parts.dev
         known = replace(known, texts=anonymised(known.texts)) if "-anonymised" in name else known
-        return _Trained(fit_classical(name.partition("-")[0], known, seed), 0.5, {})
+        return _Trained(fit_classical(name.removesuffix("-refit").removesuffix("-anonymised"), known, seed), 0.5, {})
     predict = fit_classical(name, parts.train, seed)
     return _Trained(predict, 0.5, asdict(score(parts.dev.targets, predict(parts.dev.texts) >= 0.5, parts.dev.labels)))
 
