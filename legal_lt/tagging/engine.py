@@ -20,7 +20,7 @@ from ..data.tokens import Windows, pad, passes
 from ..models.ngrams.lookup import ngram_margins
 from ..models.stacking import blended, decided, stack_scores
 
-# %% ../../nbs/tagging/engine.ipynb #19a519ff
+# %% ../../nbs/tagging/engine.ipynb #d52adc99
 PASS_TOKENS = 768
 
 
@@ -91,8 +91,9 @@ class Engine:
             running.append((wanted[group], run, pool.submit(run)))
 
         def finish() -> NDArray[np.float32]:
+            may_help = cores() > 1  # with one core, the pool's thread already has it
             for group, run, future in reversed(running):  # the pool works from the first, and this thread from the last
-                logits[group] = (run() if future.cancel() else future.result())[0]
+                logits[group] = (run() if may_help and future.cancel() else future.result())[0]
             return blended(stack_scores(windows, logits, margins), self.blend)
 
         return finish
