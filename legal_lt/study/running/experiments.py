@@ -10,7 +10,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'LORA_
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../../nbs/study/running/experiments.ipynb #c86b34ec
+# %% ../../../nbs/study/running/experiments.ipynb #1868f83b
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -59,7 +59,8 @@ METHODS: dict[str, Method] = {
     **{name: Method(name) for name in ("svm", "svm-refit", "random-forest", "gradient-boosting")},
     "svm-anonymised-refit": Method("svm-anonymised-refit"),  # learns from text without names, as `fast` does
     # BML-Trans
-    **{name: Method(name, "bml") for name in ("bce", "pos-weight", "lsan", "ren")},
+    **{name: Method(name, "bml") for name in ("bce", "pos-weight", "ren")},
+    "lsan": Method("lsan", "bml", {"head": "lsan"}),  # whichever head the profile gives the others
     "class-balanced": Method("class-balanced", "bml", axes={"loss.beta": (0.9, 0.99, 0.999)}),
     "asl": Method("asl", "bml", axes={"loss.gamma_negative": (2, 4), "loss.gamma_positive": (0, 1)}),
     "bml": Method("bml", "bml", axes={"weighting.meta_lr": (1e-4, 5e-4, 1e-3, 0.05), "stages.0.epochs": (1, 2)}),
