@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from legal_lt.data.document import Document, Sentence
 from legal_lt.data.files import ASSETS
 from legal_lt.models.heads import Head
 from legal_lt.tagging import stream
-from legal_lt.tagging.engine import Engine
+from legal_lt.tagging.engine import Engine, runtime
 from legal_lt.tagging.folder.manifest import BUNDLED, GRAPH
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -110,6 +111,15 @@ def test_documents_come_back_in_order_and_few_are_read_ahead(divorce, monkeypatc
         assert not len(part) or len(read) <= part[-1] + 2 * 4 + 11  # two chunks, and the longest document
     assert [len(each) for each in divorce.tag_all([Document("empty", [])])] == [0]
     assert divorce.predict_proba([]).shape == (0, 23)
+
+
+def test_one_core_scores_on_one_thread(divorce, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    session, threads = runtime().InferenceSession, []
+    run = session.run
+    monkeypatch.setattr(session, "run", lambda *args: threads.append(threading.get_ident()) or run(*args))
+    divorce.predict_proba(TEXTS * 20)
+    assert len(threads) > 5 and len(set(threads)) == 1
 
 
 def test_a_loaded_tagger_can_be_sent_to_another_process(divorce):
