@@ -19,7 +19,7 @@ from ..data.files import ASSETS, local_path
 from .light import STEPS, Light, reduce_embeddings
 from ..recipes.settings import Model
 
-# %% ../../nbs/models/embeddings.ipynb #2fa141a7
+# %% ../../nbs/models/embeddings.ipynb #14925f6c
 CHINESE, COMMIT, WIDTH = "google-bert/bert-base-chinese", "8f23c25b06e129b6c986331a13d8d025a92cf0ea", 192
 SHIPPED = ASSETS / "embeddings"
 
@@ -28,9 +28,13 @@ def _is_shipped(source: str, revision: str | None) -> bool:
     return source == CHINESE and revision in (None, COMMIT) and not local_path(source).is_dir()
 
 
+def _has_shipped_table(model: Model, source: str) -> bool:
+    return model.is_light and model.width <= WIDTH and _is_shipped(source, model.revision)
+
+
 def pinned(model: Model, source: str) -> tuple[str, str | None]:
     "What `pin` gives for `source` as the backbone of `model`. The shipped embeddings have their own commit."
-    if model.is_light and model.width <= WIDTH and _is_shipped(source, model.revision):
+    if _has_shipped_table(model, source):
         return source, COMMIT
     from legal_lt.models.pretrained import pin
 
@@ -55,7 +59,7 @@ def _reduced(model: Model, tokens: int) -> Tensor:
 
 def light_table(model: Model, tokens: int) -> Tensor:
     "The embeddings that a settled light `model` starts from, [tokens, width], from the package if they are there."
-    if model.width <= WIDTH and _is_shipped(model.source, model.revision):
+    if _has_shipped_table(model, model.source):
         table = load_file(SHIPPED / "table.safetensors")["table"] / STEPS
         first = table[:, : model.width]  # the principal components are in order
         return first * (table.std() / first.std())

@@ -6,12 +6,13 @@
 __all__ = ['WITH_NGRAMS', 'ALONE', 'default_blend', 'fit_blend', 'half_best_f1', 'rare_thresholds', 'dev_thresholds',
            'above_negatives']
 
-# %% ../../nbs/training/calibration.ipynb #6118321c
+# %% ../../nbs/training/calibration.ipynb #a269d791
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from ..data.splits import LEAST_DEV_POSITIVES
 from ..models.stacking import blended
 from .losses import cross_entropy
 
@@ -58,7 +59,7 @@ def half_best_f1(scores: NDArray) -> NDArray[np.float64]:
     shared = (own.mean() + np.average(own, weights=positives)) / 2  # as Avg-F1 weighs the labels
     return shared + (own - shared) * positives / (positives + 3)
 
-# %% ../../nbs/training/calibration.ipynb #f5537beb
+# %% ../../nbs/training/calibration.ipynb #7d2c25c0
 def rare_thresholds(counts: NDArray, discount: float, thresholds: NDArray | float = 0.5) -> NDArray[np.float64]:
     "Return `thresholds`, lowered for each label whose training `counts` are small beside `discount`."
     return np.asarray(thresholds * (1 - discount / (counts + discount).clip(min=1e-9))).clip(min=0.1).round(3)
@@ -66,7 +67,7 @@ def rare_thresholds(counts: NDArray, discount: float, thresholds: NDArray | floa
 
 def dev_thresholds(scores: NDArray, gold: NDArray[np.bool_], counts: NDArray, discount: float) -> NDArray[np.float64]:
     "Return each label's threshold from the dev part's `scores`, unless its `gold` has too few positives to go by."
-    return rare_thresholds(counts, discount, half_best_f1(scores) if gold.sum() >= 5 else 0.5)
+    return rare_thresholds(counts, discount, half_best_f1(scores) if gold.sum() >= LEAST_DEV_POSITIVES else 0.5)
 
 # %% ../../nbs/training/calibration.ipynb #ef4862a3
 def above_negatives(thresholds: NDArray, scores: NDArray, gold: NDArray[np.bool_]) -> NDArray[np.float64]:
