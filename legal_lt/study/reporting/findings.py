@@ -21,7 +21,7 @@ from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, STALE_RECORDS, SUP
 from ..running.experiments import DOMAINS
 from ..style import subplots
 
-# %% ../../../nbs/study/reporting/findings.ipynb #ab81d934
+# %% ../../../nbs/study/reporting/findings.ipynb #0762e201
 def listed(items: Sequence[str]) -> str:
     "As in 'A, B and C'."
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -69,7 +69,7 @@ def tally(verdicts: Sequence[Verdict]) -> str:
 
 def _no_verdict(stand_in: StandIn, own: Sequence[Verdict]) -> str:
     why = Counter(verdict.untested for verdict in own).most_common(1)[0][0]
-    text = f"**On {stand_in.name}**, no claim gets a verdict ({why}). Its leads are hints at most."
+    text = f"**On {stand_in.name}**, no claim gets a verdict ({why}). Its {len(own)} leads are hints at most."
     if found := stand_in.against_svm(measure := stand_in.paper.measure, list(stand_in.own_runs.by_task)):
         best, svm = (figure(runs.score(measure), measure) for runs in found[1:])
         text += f" Its best method scores {best} in {TITLES[measure]}, and the SVM {svm}."
@@ -98,7 +98,7 @@ def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], main_cla
             parts.append("\n".join(f"- {sentence(verdict)}" for verdict in main if main_claims))
     return "\n\n".join(filter(None, parts))
 
-# %% ../../../nbs/study/reporting/findings.ipynb #54d46522
+# %% ../../../nbs/study/reporting/findings.ipynb #f0bda254
 def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
     "A row for each verdict, or for each on one `item` of the paper. Under a claim stand its stand-in and its measure."
 
@@ -119,7 +119,9 @@ def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
         ]
 
     titles = ["Source", "Quoted", "Measured", "Verdict", "Half the quoted size"]
-    rows = {name(verdict): cells(verdict) for verdict in verdicts if item in ("", verdict.claim.item)}
+    judged = {verdict.claim for verdict in verdicts if not verdict.untested}
+    shown = [each for each in verdicts if not (each.untested == STALE_RECORDS and each.claim in judged)]
+    rows = {name(verdict): cells(verdict) for verdict in shown if item in ("", verdict.claim.item)}
     kept = [at for at in range(bool(item), len(titles)) if any(row[at] != "–" for row in rows.values())]
     rows = {name: [row[at] for at in kept] for name, row in rows.items()}
     return plain_table(f"The claims of {item}" if item else "Claim", [titles[at] for at in kept], rows)

@@ -61,7 +61,7 @@ def _too_weak(stand_in: StandIn, measure: str, tasks: Sequence[str]) -> str:
             return f"{100 * behind:.1f} points behind the SVM in {TITLES[each]}"
     return ""
 
-# %% ../../../nbs/study/reporting/verdicts.ipynb #f31d5096
+# %% ../../../nbs/study/reporting/verdicts.ipynb #72e9e3fd
 @dataclass(frozen=True)
 class Verdict:
     "What one stand-in says of one claim."
@@ -116,10 +116,7 @@ def _on_benchmark(claim: Claim, results: Results) -> Iterator[Verdict]:
 
 
 def judge(results: Results, paper: Paper, claims: Sequence[Claim]) -> list[Verdict]:
-    """The verdicts of every stand-in that has a claim's runs. A claim with none gets one that says why.
-
-    A lead from stale records is kept only for a claim that no stand-in can judge.
-    """
+    "The verdicts of every stand-in that has a claim's runs. A claim with none gets one that says why."
     models, verdicts = stand_ins(results, paper), []
     for claim in claims:
         if claim.untested:
@@ -128,8 +125,6 @@ def judge(results: Results, paper: Paper, claims: Sequence[Claim]) -> list[Verdi
             found = list(_on_benchmark(claim, results))
         else:
             found = [verdict for stand_in in models for verdict in _on_stand_in(claim, stand_in)]
-        if not all(verdict.untested for verdict in found):
-            found = [verdict for verdict in found if verdict.untested != STALE_RECORDS]
         quoted = claim.quoted(claim.tasks or paper.variants[0][1])
         verdicts += found or [Verdict(claim, quoted, untested=claim.untested or "its runs are missing")]
     return verdicts
