@@ -77,7 +77,7 @@ def changes(methods: Sequence[str]) -> dict[str, str]:
     "Rows for these methods, each with the settings that it changes."
     return {f"{method}\n{_listed(METHODS[method].settings)}".strip(): method for method in methods}
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #718d97e0
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #163bf170
 DATA_TITLES = TASK_TITLES | {
     "lawllm": "Divorce's labelled sentences",
     "tos-labelled": "UNFAIR-ToS's labelled sentences",
@@ -113,7 +113,10 @@ def _trained(stand_in: StandIn) -> dict[str, Runs]:
         for each in (*stand_in.first_seed(), stand_in)  # all the seeds, if it has them
         if stand_in.method(name) in planned and (tasks := each.finished([name]))
     }
-    return {name: runs for name, runs in found.items() if runs.records[0].history}
+    names: dict[str, str] = {}
+    for name, runs in found.items():  # two names may stand for the same runs, as "M = 10" does for BML-Trans
+        names.setdefault(runs.records[0].job.key, name)
+    return {name: found[name] for name in names.values() if found[name].records[0].history}
 
 
 def training_table(stand_in: StandIn) -> Table:
@@ -148,7 +151,7 @@ def convergence(stand_ins: Sequence[StandIn]) -> str:
         sentences += [f"These were still improving: {'; '.join(rising)}."] * (0 < len(rising) <= 5)
     return " ".join(sentences)
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #e98cb716
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #acfee248
 def _planned(paper: str, left_out: Sequence[str]) -> Iterator[tuple[Experiment, str, str]]:
     for title, experiment in EXPERIMENTS.items():
         if title.startswith(paper) and title not in left_out:
@@ -159,16 +162,16 @@ def missing(results: Results, stand_ins: Sequence[StandIn]) -> str:
     "The runs of a paper that lack a record, in the profiles of its `stand_ins`: a Markdown list."
     items = []
     for profile, paper in dict.fromkeys((each.profile, each.paper.method) for each in stand_ins):
-        settings, tasks = results.plans[profile].profile, defaultdict[str, dict[str, None]](dict)
+        settings, tasks = results.plans[profile].profile, defaultdict[str, set[str]](set)
         for experiment, method, task in _planned(paper, settings.leaves_out):
             task = settings.lora_task if task == LORA_TASK else task
             if not (runs := results.shared_runs(profile, method, task, experiment)).is_complete:
                 name, where = method.removesuffix("-encoder"), DATA_TITLES.get(task, "thinned Divorce")
                 where += f" (all but {len(runs.records)} of {runs.wanted} runs)" * bool(runs.records)
-                tasks[TITLES.get(name, name) + " on BERT" * (name != method)][where] = None
+                tasks[TITLES.get(name, name) + " on BERT" * (name != method)].add(where)
         methods = defaultdict(list)
         for method, own in tasks.items():
-            methods[listed(list(own))].append(method)
+            methods[listed(sorted(own))].append(method)
         items += [f"- In `{profile}`, on {where}: {'; '.join(names)}." for where, names in methods.items()]
     unused = [f"`{profile}`" for profile in results.plans if all(each.profile != profile for each in stand_ins)]
     return "\n".join(items + [f"- The main runs in {listed(unused)}."] * bool(unused)) or "Nothing is missing."
