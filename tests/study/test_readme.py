@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from legal_lt.data.heading import DOMAINS
+from legal_lt.study.reporting.leads import lead
 from legal_lt.study.reporting.result_tables import marked
-from legal_lt.study.reporting.results import Results, is_stale
+from legal_lt.study.reporting.results import FIRST_RUN, Results, is_stale
 from legal_lt.tagging.folder.manifest import BUNDLED, read_manifest
 
 ROOT = Path(__file__).parents[2]
@@ -53,9 +54,20 @@ def test_the_table_of_scores(results):
 
 
 def test_the_verdict_on_bml_trans(results):
-    bml, bce, asl = (figure(results.runs("gpu", method, "divorce"), "avg_f1") for method in ("bml", "bce", "asl"))
-    claim = f"scored {bml} Avg-F1, against {bce} for the plain loss (BCE) and {asl} for the asymmetric loss"
-    assert claim in plain(README)
+    runs = [results.runs("cpu-long", method, "divorce") for method in ("bml", "bce", "asl", "warm-up-only")]
+    bml, bce, asl, control = (figure(each, "avg_f1") for each in runs)
+    claim = f"scored {bml} Avg-F1, against {bce} for the plain loss (BCE), {asl} for the asymmetric loss (ASL)"
+    assert f"{claim} and {control} for the same method without" in plain(README)
+    gaps = [lead(runs[0], other, "avg_f1") for other in runs[1:]]
+    assert all(gap.low < 0 < gap.high for gap in gaps) and gaps[0].high < 0.06
+    assert lead(runs[0], runs[1], "weight_gap").high < 0
+
+
+def test_the_score_of_lawllm_ds(results):
+    ours, svm = (results.runs("cpu-long", method, "tos-labelled", FIRST_RUN) for method in ("lawllm", "svm"))
+    assert f"{figure(ours, 'macro_f1')} Macro-F1, against the SVM's {figure(svm, 'macro_f1')}, but" in plain(README)
+    assert len(results.runs("cpu-long", "lawllm", "tos-labelled").records) == 1
+    assert not results.runs("cpu-long", "lawllm-single", "tos-labelled").records
 
 
 def test_the_speed_of_tagging(results):
