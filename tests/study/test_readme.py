@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from legal_lt.data.heading import DOMAINS
-from legal_lt.study.reporting.leads import lead
+from legal_lt.study.reporting.leads import at_tuned_thresholds, lead
 from legal_lt.study.reporting.result_tables import marked
 from legal_lt.study.reporting.results import FIRST_RUN, Results, is_stale
 from legal_lt.tagging.folder.manifest import BUNDLED, read_manifest
@@ -59,7 +59,9 @@ def test_the_verdict_on_bml_trans(results):
     claim = f"scored {bml} Avg-F1, against {bce} for the plain loss (BCE), {asl} for the asymmetric loss (ASL)"
     assert f"{claim} and {control} for the same method without" in plain(README)
     gaps = [lead(runs[0], other, "avg_f1") for other in runs[1:]]
-    assert all(gap.low < 0 < gap.high for gap in gaps) and gaps[0].high < 0.06
+    assert all(gap.low < 0 < gap.high for gap in gaps)
+    tuned = lead(at_tuned_thresholds(runs[0]), at_tuned_thresholds(runs[-1]), "avg_f1")
+    assert tuned.high < 0 and f"the weights cost {-100 * tuned.difference:.1f} points" in plain(README)
     assert lead(runs[0], runs[1], "weight_gap").high < 0
 
 

@@ -126,7 +126,7 @@ def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
     rows = {name: [row[at] for at in kept] for name, row in rows.items()}
     return plain_table(f"The claims of {item}" if item else "Claim", [titles[at] for at in kept], rows)
 
-# %% ../../../nbs/study/reporting/findings.ipynb #6ba40444
+# %% ../../../nbs/study/reporting/findings.ipynb #a68b2f59
 def _forest(axes: Axes, verdicts: Sequence[Verdict]) -> None:
     axes.axvline(0, color="black", linewidth=0.8)
     colors = [VERDICT_COLORS.get(verdict.word, "#59626b") for verdict in verdicts]
@@ -140,7 +140,6 @@ def _forest(axes: Axes, verdicts: Sequence[Verdict]) -> None:
     axes.plot([], [], "o-", color="#59626b", markersize=5, label="Measured, with its 95% interval")
     axes.set_yticks(range(len(verdicts)), [verdict.claim.text for verdict in verdicts], size=8)
     axes.set_ylim(len(verdicts) - 0.4, -0.6)
-    axes.tick_params(labelbottom=True)
     for at, (verdict, color) in enumerate(zip(verdicts, colors, strict=True)):
         axes.text(1.02, at, verdict.word, color=color, size=8, va="center", transform=axes.get_yaxis_transform())
 
@@ -153,7 +152,7 @@ def forest_plot(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict]) -> Fi
         return not_run_figure()
     rows = [len(own) + 0.2 for own in panels.values()]
     height = 0.21 * sum(rows) + 0.6 * len(rows) + 0.5
-    plot, grid = subplots(len(rows), 1, height, squeeze=False, sharex=True, height_ratios=rows)
+    plot, grid = subplots(len(rows), 1, height, squeeze=False, height_ratios=rows)
     for axes, (name, own) in zip(grid[:, 0], panels.items(), strict=True):
         _forest(axes, own)
         axes.set_title(marked(f"On {name}", any(verdict.untested == STALE_RECORDS for verdict in own)))

@@ -6,7 +6,7 @@
 __all__ = ['SUPPORTED', 'CONTRADICTED', 'INCONCLUSIVE', 'NOT_TESTED', 'LEAST_SEEDS', 'STALE_RECORDS', 'MOST_BEHIND', 'decide',
            'Verdict', 'judge']
 
-# %% ../../../nbs/study/reporting/verdicts.ipynb #f78e7905
+# %% ../../../nbs/study/reporting/verdicts.ipynb #83a56e0d
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -18,6 +18,7 @@ from ...metrics.bootstrap import Difference
 from .claims import AHEAD, Claim, Range
 from .convergence import has_levelled_off
 from .leads import at_tuned_thresholds, has_tuned_thresholds, lead
+from .paper_tables import WEIGHTS
 from .result_tables import TITLES
 from .results import Results, is_stale
 from .stand_ins import Paper, StandIn, model_name, stand_ins
@@ -61,7 +62,7 @@ def _too_weak(stand_in: StandIn, measure: str, tasks: Sequence[str]) -> str:
             return f"{100 * behind:.1f} points behind the SVM in {TITLES[each]}"
     return ""
 
-# %% ../../../nbs/study/reporting/verdicts.ipynb #72e9e3fd
+# %% ../../../nbs/study/reporting/verdicts.ipynb #7964c34b
 @dataclass(frozen=True)
 class Verdict:
     "What one stand-in says of one claim."
@@ -101,7 +102,7 @@ def _on_stand_in(claim: Claim, whole: StandIn) -> Iterator[Verdict]:
         first, second = at_tuned_thresholds(first), at_tuned_thresholds(second)
     untested = _too_little(first, second) or _too_weak(stand_in, claim.measure, tasks)
     measured = lead(first, second, claim.measure) if are_paired(first, second) else None
-    levelled_off = has_levelled_off(first) and has_levelled_off(second)
+    levelled_off = has_levelled_off(first) and (claim.measure in WEIGHTS or has_levelled_off(second))
     yield Verdict(claim, claim.quoted(tasks), stand_in.name, tasks, measured, untested, levelled_off)
 
 
