@@ -16,7 +16,7 @@ from .stand_ins import StandIn
 from .summary import COUNTED, Runs, are_paired
 from ..running.experiments import DOMAINS
 
-# %% ../../../nbs/study/reporting/paper_tables.ipynb #753c0e8e
+# %% ../../../nbs/study/reporting/paper_tables.ipynb #1d7f73d0
 WEIGHTS = ("tail_weight", "weight_gap")
 NOT_RUN = "not run"
 
@@ -31,11 +31,9 @@ def figure(value: float, measure: str, digits: int = 1, sign: str = "") -> str:
 
 def with_interval(measured: Difference, measure: str) -> str:
     "A lead, with its interval on a second line if that has any width."
-    middle, low, high = (figure(each, measure, sign="+") for each in (measured.difference, measured.low, measured.high))
+    middle = figure(measured.difference, measure, sign="+")
     # An end that rounds to zero keeps its sign, because a verdict turns on it.
-    low, high = (
-        text.replace("+", "−") if end < 0 else text for text, end in ((low, measured.low), (high, measured.high))
-    )
+    low, high = (("−" if end < 0 else "+") + figure(abs(end), measure) for end in (measured.low, measured.high))
     return f"{middle}\n[{low},\u00a0{high}]" if measured.low < measured.high else middle
 
 # %% ../../../nbs/study/reporting/paper_tables.ipynb #60188771
