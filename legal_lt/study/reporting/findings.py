@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['listed', 'sentence', 'tally', 'findings', 'verdict_table', 'forest_plot']
 
-# %% ../../../nbs/study/reporting/findings.ipynb #11b2a986
+# %% ../../../nbs/study/reporting/findings.ipynb #fb6c63dd
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,14 +14,14 @@ from matplotlib.figure import Figure
 
 from ...metrics.scores import BUCKETS
 from .panels import add_legend, not_run_figure
-from .paper_tables import WEIGHTS, figure, with_interval
+from .paper_tables import WEIGHTS, figure, lead_figure
 from .result_tables import TASK_TITLES, TITLES, VERDICT_COLORS, Table, marked, plain_table
 from .stand_ins import StandIn
 from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, STALE_RECORDS, SUPPORTED, Verdict
 from ..running.experiments import DOMAINS
 from ..style import subplots
 
-# %% ../../../nbs/study/reporting/findings.ipynb #0762e201
+# %% ../../../nbs/study/reporting/findings.ipynb #cb8673ee
 def listed(items: Sequence[str]) -> str:
     "As in 'A, B and C'."
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -49,7 +49,7 @@ def _quoted(verdict: Verdict, space: str) -> str:
 def sentence(verdict: Verdict) -> str:
     "A verdict that has a measurement, in Markdown."
     assert verdict.measured
-    lead = marked(with_interval(verdict.measured, verdict.claim.measure), verdict.untested == STALE_RECORDS)
+    lead = marked(lead_figure(verdict.measured, verdict.claim.measure), verdict.untested == STALE_RECORDS)
     text = f"“{verdict.claim.text}” is " + (verdict.word if verdict.untested else f"**{verdict.word}**")
     text += f". We measure {lead.replace('\n', ' ')} in {_measure(verdict)}"
     text += f", where the paper has {quoted}." if (quoted := _quoted(verdict, " ")) else "."
@@ -98,7 +98,7 @@ def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], main_cla
             parts.append("\n".join(f"- {sentence(verdict)}" for verdict in main if main_claims))
     return "\n\n".join(filter(None, parts))
 
-# %% ../../../nbs/study/reporting/findings.ipynb #f0bda254
+# %% ../../../nbs/study/reporting/findings.ipynb #f88b61ad
 def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
     "A row for each verdict, or for each on one `item` of the paper. Under a claim stand its stand-in and its measure."
 
@@ -106,7 +106,7 @@ def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
         return verdict.claim.text + (f"\nOn {verdict.stand_in}, in {_measure(verdict)}" if verdict.stand_in else "")
 
     def cells(verdict: Verdict) -> list[str]:
-        measured = with_interval(verdict.measured, verdict.claim.measure) if verdict.measured else "–"
+        measured = lead_figure(verdict.measured, verdict.claim.measure) if verdict.measured else "–"
         measured = marked(measured, verdict.untested == STALE_RECORDS)
         note = verdict.untested or "the runs were still improving" * (not verdict.has_levelled_off)
         size = "–" if verdict.untested else verdict.on_size or "–"
