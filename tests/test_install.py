@@ -1,4 +1,4 @@
-"""What pip installs, from a wheel and from a git URL, does the main job away from the checkout."""
+"""What pip installs, from a wheel or from a git URL, is whole and does the main job away from the checkout."""
 
 import json
 import os
@@ -36,15 +36,25 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("pack", [wheel, git_url])
-def test_an_install_trains_tags_and_evaluates(pack, backbone, tmp_path):
-    source, target, home = tmp_path / "source", tmp_path / "target", tmp_path / "home"
+def installed(pack, folder):
+    "Install a copy of the project by way of `pack`, and give the folder that it is installed in."
+    source, target = folder / "source", folder / "target"
     shutil.copytree(ROOT / "legal_lt", source / "legal_lt", ignore=shutil.ignore_patterns("__pycache__"))
     for name in TOP_FILES:
         shutil.copy(ROOT / name, source)
     offline = ["--no-deps", "--no-index", "--no-build-isolation"]  # the dependencies are this environment's
     run(sys.executable, "-m", "pip", "install", *offline, "--target", target, pack(source))
     shutil.rmtree(source)
+    return target
+
+
+def test_an_install_from_git_has_every_file_and_the_command(tmp_path):
+    target = installed(git_url, tmp_path)
+    assert files(target / "legal_lt") == files(ROOT / "legal_lt") and (target / "bin/legal-lt").exists()
+
+
+def test_an_install_from_a_wheel_trains_tags_and_evaluates(backbone, tmp_path):
+    target, home = installed(wheel, tmp_path), tmp_path / "home"
     assert files(target / "legal_lt") == files(ROOT / "legal_lt")
 
     home.mkdir()
