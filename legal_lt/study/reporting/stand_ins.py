@@ -18,7 +18,7 @@ from .summary import Runs
 from ..running.experiments import DOMAINS, FOLDED, METHODS, Experiment
 from ..running.records import Record
 
-# %% ../../../nbs/study/reporting/stand_ins.ipynb #dfb8103f
+# %% ../../../nbs/study/reporting/stand_ins.ipynb #c85fb36e
 @dataclass(frozen=True)
 class Paper:
     "What the reports need to know of a paper."
@@ -47,7 +47,7 @@ LAWLLM = Paper(
     ("lawllm", "lawllm-single"),
     digits=2,
 )
-OWN_MODELS = ("svm", "random-forest", "gradient-boosting", "textcnn", "bert", "gpt2-lora", "deepseek-lora")
+OWN_MODELS = ("svm", "random-forest", "gradient-boosting", "textcnn", "gpt2-lora", "deepseek-lora")
 
 
 def recipe_of(record: Record) -> Recipe:
@@ -60,7 +60,7 @@ def model_name(backbone: str, layers: int | None) -> str:
     "A backbone as the pages name it."
     if backbone == "light":
         return "the light backbone"
-    return backbone.rpartition("/")[2] + (f" ({layers} layers)" if layers else "")
+    return backbone.rpartition("/")[2] + (f" ({layers} layer{'s' * (layers > 1)})" if layers else "")
 
 # %% ../../../nbs/study/reporting/stand_ins.ipynb #0b13a749
 @dataclass(frozen=True)

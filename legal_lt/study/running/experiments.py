@@ -10,7 +10,7 @@ __all__ = ['FAST_CHANGES', 'BEST_CHANGES', 'METHODS', 'DOMAINS', 'TASKS', 'LORA_
 from dataclasses import dataclass, field
 from typing import Any
 
-# %% ../../../nbs/study/running/experiments.ipynb #1868f83b
+# %% ../../../nbs/study/running/experiments.ipynb #bf416d77
 @dataclass(frozen=True)
 class Method:
     "A row of a table."
@@ -98,6 +98,7 @@ METHODS: dict[str, Method] = {
         f"lawllm-{kind}-encoder": Method(f"lawllm-{kind}", "lora-encoder", tuned_as="lawllm-encoder")
         for kind in ("single", "stage1")
     },
+    "bert-encoder": Method("bert", "full-encoder"),
     **{name: Method(name, "decoder") for name in ("gpt2-lora", "deepseek-lora")},
     **{name: Method(name, name) for name in ("bert", "textcnn")},
     # Our own
@@ -113,7 +114,7 @@ METHODS: dict[str, Method] = {
     **{f"fast-{name}": Method("fast", settings={"refit": False} | changed) for name, changed in FAST_CHANGES.items()},
 }
 
-# %% ../../../nbs/study/running/experiments.ipynb #8e2609f3
+# %% ../../../nbs/study/running/experiments.ipynb #caf32fa5
 DOMAINS = ("divorce", "labor", "loan")
 TASKS = (*DOMAINS, "lawllm", "unfair-tos", "paddle", "muser", "opp115")
 LORA_TASK = "lora"  # stands for the task on which a profile runs LawLLM-DS's tables
@@ -177,7 +178,8 @@ EXPERIMENTS: dict[str, Experiment] = {
     "bml-muser": _of("svm bce asl bml warm-up-only adapter-only pos-weight class-balanced bml-signed", ("muser",)),
     "lawllm-table-2": _of("svm random-forest gradient-boosting textcnn bert gpt2-lora lawllm lawllm-single"),
     "lawllm-chinese": _of(
-        "svm random-forest gradient-boosting lawllm-encoder lawllm-single-encoder bert lawllm-stage1-encoder textcnn",
+        "svm random-forest gradient-boosting textcnn "
+        "lawllm-encoder lawllm-single-encoder lawllm-stage1-encoder bert-encoder",
         ("lawllm",),
     ),
     "bml-table-6": _of("bce warm-up-only adapter-only meta-only-random both-random bml", DOMAINS),

@@ -45,10 +45,11 @@ class Profile:
     def needs_gpu(self) -> bool:
         return self.name in ("gpu", "paper")
 
-# %% ../../../nbs/study/running/profiles.ipynb #6bed4f0a
+# %% ../../../nbs/study/running/profiles.ipynb #5b0488e2
 BERT, SMOL_LM = "google-bert/bert-base-chinese", "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TO_THE_END = {"patience": 100}
 _LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
+_LABEL_ATTENTION = {"head": "attention"}
 _LARGE_META_SET = {"weighting.share": 0.3, "weighting.meta_batch_size": 128}
 _REN_AXES = {"lr": (1e-3, 3e-3), "weighting.hypergradient": ("exact", "head")}
 
@@ -63,14 +64,19 @@ _CPU_LONG = {
     "memory": Family(BERT, layers=2, length=0.1),
     "lora": Family(SMOL_LM, settings=_LORA | {"lr": 1e-3}),
     "decoder": _DECODER,
-    "lora-encoder": Family(BERT, layers=4, length=5 / 3, settings=_LORA | {"lr": 5e-4}),
+    "lora-encoder": Family(BERT, layers=1, settings=_LORA | _LABEL_ATTENTION | {"lr": 5e-4}),
+    "full-encoder": Family(
+        BERT, layers=1, settings=_TO_THE_END | _LABEL_ATTENTION, search={"lr": (1e-4, 3e-4)}, tuned_on="lawllm"
+    ),
     "bert": Family("encoder", layers=4, length=5 / 3, settings=_TO_THE_END),
     "textcnn": Family(length=2, settings=_TO_THE_END | {"sampler.min_steps": 100}),
 }
 _GPU = _CPU_LONG | {
     "bml": Family(BERT, settings=_TO_THE_END, search={"lr": (3e-5, 5e-5)}),
     "lora": replace(_DECODER, backbone=SMOL_LM),
-    **{name: replace(_CPU_LONG[name], layers=None) for name in ("memory", "lora-encoder", "bert")},
+    "lora-encoder": Family(BERT, length=5 / 3, settings=_LORA | {"lr": 5e-4}),
+    "full-encoder": Family(BERT, length=5 / 3, settings=_TO_THE_END),
+    **{name: replace(_CPU_LONG[name], layers=None) for name in ("memory", "bert")},
 }
 
 _PART_OF_AN_EPOCH = {"sampler.portion": 0.66}
