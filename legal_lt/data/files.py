@@ -6,9 +6,10 @@
 __all__ = ['PathLike', 'ASSETS', 'NAME_ENCODINGS', 'ENCODINGS', 'local_path', 'decode', 'read_lines', 'check_size', 'open_input',
            'open_zip']
 
-# %% ../../nbs/data/files.ipynb #9a0d107b
+# %% ../../nbs/data/files.ipynb #8f0aaad7
 import io
 import os
+import re
 import sys
 import tempfile
 import zipfile
@@ -33,9 +34,12 @@ def local_path(name: PathLike) -> Path:
     # `Path.expanduser` would raise on a name such as `~$a.docx`.
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
-# %% ../../nbs/data/files.ipynb #e75b640e
+# %% ../../nbs/data/files.ipynb #631aa8cc
 NAME_ENCODINGS = ("utf-8", "gb18030", "cp932", "cp1252")  # a file name is too short to distinguish more
 ENCODINGS = (*NAME_ENCODINGS, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "big5hkscs", "cp949")
+# Nearly any bytes are valid Windows-1252, and English text makes it the likeliest. But Western text does not have three
+# accented letters in a row, or GB18030's dashes and quotation marks.
+_NOT_WESTERN = re.compile(rb"[\xa1-\xff]{3}|\xa1[\xaa-\xb1]")
 
 
 def _encoding(data: bytes, encodings: Sequence[str] | None = ENCODINGS) -> str:
@@ -43,14 +47,12 @@ def _encoding(data: bytes, encodings: Sequence[str] | None = ENCODINGS) -> str:
         data,
         max_bytes=len(data) + 1,
         include_encodings=encodings,
+        exclude_encodings=["cp1252"] if data.isascii() or _NOT_WESTERN.search(data) else None,
         no_match_encoding=None,
         prefer_superset=True,
         compat_names=False,
     )
-    # Damaged Chinese passes as Windows-1252 with a confidence near zero. Reading it as UTF-8 locates the damage.
-    sure = found["confidence"] >= 0.02 or found["language"] == "zh"
-    is_plain = found["encoding"] == "cp1252" and data.isascii()  # a sample that says nothing of what follows it
-    return (sure and not is_plain and found["encoding"]) or "utf-8"
+    return found["encoding"] or "utf-8"  # which locates any damage
 
 
 def _refusal(error: UnicodeDecodeError, name: str, lines_before: int = 0) -> UserError:

@@ -138,6 +138,12 @@ def test_western_excel_csv(save):
     assert (corpus.texts, names_of(corpus)) == (["Le défendeur refuse."], [["résiliation"]])
 
 
+@pytest.mark.parametrize("encoding, label", [("gb18030", "责任限制"), ("big5", "責任限制")])
+def test_english_with_chinese_labels_from_chinese_excel(save, encoding, label):
+    rows = "".join(f"We are not liable for any loss that arises under section {n}.,{label}\n" for n in range(30))
+    assert names_of(load_corpus(save("t.csv", "text,labels\n" + rows, encoding))) == [[label]] * 30
+
+
 def test_cail_file_takes_the_labels_beside_it(save):
     cases = [
         [{"sentence": row["text"], "labels": row["labels"]} for row in ROWS if row["doc"] == doc]
