@@ -7,8 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parent.parent
 TOP_FILES = (".gitignore", "LICENSE", "MANIFEST.in", "README.md", "pyproject.toml", "settings.ini", "setup.py")
 
