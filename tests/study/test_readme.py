@@ -72,6 +72,14 @@ def test_the_score_of_lawllm_ds(results):
     assert not results.runs("cpu-long", "lawllm-single", "tos-labelled").records
 
 
+def test_two_stages_against_one(results):
+    methods = ("lawllm-encoder", "lawllm-single-encoder", "svm")
+    found = [results.runs("cpu-long", name, "lawllm").records for name in methods]
+    two, one, svm = (f"{100 * np.mean([each.test['macro_f1'] for each in own[:2]]):.1f}" for own in found)
+    assert f"two stages scored {two} Macro-F1, one stage {one} and the SVM {svm}. That is" in plain(README)
+    assert [[each.job.run for each in own] for own in found] == [[0, 1], [0, 1], [0, 1, 2]]
+
+
 def test_the_speed_of_tagging(results):
     record = results.benchmark("tagging")["cpu"]
     runs = {name: tagger["sentences"] for name, tagger in record["taggers"].items()}
