@@ -34,12 +34,12 @@ def local_path(name: PathLike) -> Path:
     # `Path.expanduser` would raise on a name such as `~$a.docx`.
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
-# %% ../../nbs/data/files.ipynb #631aa8cc
+# %% ../../nbs/data/files.ipynb #8fded03a
 NAME_ENCODINGS = ("utf-8", "gb18030", "cp932", "cp1252")  # a file name is too short to distinguish more
 ENCODINGS = (*NAME_ENCODINGS, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "big5hkscs", "cp949")
-# Nearly any bytes are valid Windows-1252, and English text makes it the likeliest. But Western text does not have three
-# accented letters in a row, or GB18030's dashes and quotation marks.
-_NOT_WESTERN = re.compile(rb"[\xa1-\xff]{3}|\xa1[\xaa-\xb1]")
+# Nearly any bytes are valid Windows-1252, and English text makes it the likeliest. But Western text does not have the
+# four high bytes of two Chinese characters in a row, unless it repeats a sign, nor GB18030's quotation marks.
+_NOT_WESTERN = re.compile(rb"([\xa1-\xff])(?!\1)[\xa1-\xff]{3}|\xa1[\xaa-\xb1]")
 
 
 def _encoding(data: bytes, encodings: Sequence[str] | None = ENCODINGS) -> str:
@@ -52,7 +52,9 @@ def _encoding(data: bytes, encodings: Sequence[str] | None = ENCODINGS) -> str:
         prefer_superset=True,
         compat_names=False,
     )
-    return found["encoding"] or "utf-8"  # which locates any damage
+    # Damaged Chinese passes as another encoding with a confidence near zero. Reading it as UTF-8 locates the damage.
+    sure = found["confidence"] >= 0.02 or found["language"] == "zh"
+    return (sure and found["encoding"]) or "utf-8"
 
 
 def _refusal(error: UnicodeDecodeError, name: str, lines_before: int = 0) -> UserError:

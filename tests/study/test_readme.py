@@ -74,10 +74,13 @@ def test_the_score_of_lawllm_ds(results):
 
 def test_two_stages_against_one(results):
     methods = ("lawllm-encoder", "lawllm-single-encoder", "svm")
-    found = [results.runs("cpu-long", name, "lawllm").records for name in methods]
-    two, one, svm = (f"{100 * np.mean([each.test['macro_f1'] for each in own[:2]]):.1f}" for own in found)
-    assert f"two stages scored {two} Macro-F1, one stage {one} and the SVM {svm}. That is" in plain(README)
-    assert [[each.job.run for each in own] for own in found] == [[0, 1], [0, 1], [0, 1, 2]]
+    found = [results.runs("cpu-long", name, "lawllm") for name in methods]
+    assert [[each.job.run for each in runs.records] for runs in found] == [[0, 1], [0, 1], [0, 1, 2]]
+    for own, claim in (
+        (found, "two stages scored {} Macro-F1, one stage {} and the SVM {}."),
+        (map(at_tuned_thresholds, found), "the order turns: {}, {} and {}."),
+    ):
+        assert claim.format(*(f"{100 * np.mean(runs.each('macro_f1')[:2]):.1f}" for runs in own)) in plain(README)
 
 
 def test_the_speed_of_tagging(results):

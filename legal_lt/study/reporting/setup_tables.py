@@ -6,9 +6,10 @@
 __all__ = ['DATA_TITLES', 'corpus_table', 'settings_table', 'changes', 'stand_ins_table', 'training_table', 'convergence',
            'missing', 'provenance_table', 'records_of']
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #fda86210
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #ad88a914
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from statistics import fmean
 
@@ -151,7 +152,7 @@ def convergence(stand_ins: Sequence[StandIn]) -> str:
         sentences += [f"These were still improving: {'; '.join(rising)}."] * (0 < len(rising) <= 5)
     return " ".join(sentences)
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #acfee248
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #c8f56716
 def _planned(paper: str, left_out: Sequence[str]) -> Iterator[tuple[Experiment, str, str]]:
     for title, experiment in EXPERIMENTS.items():
         if title.startswith(paper) and title not in left_out:
@@ -167,8 +168,8 @@ def missing(results: Results, stand_ins: Sequence[StandIn]) -> str:
             task = settings.lora_task if task == LORA_TASK else task
             if not (runs := results.shared_runs(profile, method, task, experiment)).is_complete:
                 name, where = method.removesuffix("-encoder"), DATA_TITLES.get(task, "thinned Divorce")
-                where += f" (all but {len(runs.records)} of {runs.wanted} runs)" * bool(runs.records)
-                tasks[TITLES.get(name, name) + " on BERT" * (name != method)].add(where)
+                where += f" ({runs.wanted - len(runs.records)} of {runs.wanted} runs)" * bool(runs.records)
+                tasks[TITLES.get(name, name) + " on BERT" * (name not in (method, "bert"))].add(where)
         methods = defaultdict(list)
         for method, own in tasks.items():
             methods[listed(sorted(own))].append(method)
@@ -201,5 +202,12 @@ def provenance_table(groups: Mapping[str, Sequence[Record]]) -> Table:
 
 def records_of(stand_ins: Sequence[StandIn]) -> dict[str, list[Record]]:
     "The records of each stand-in's trained methods."
-    found = {each.name: [record for runs in _trained(each).values() for record in runs.records] for each in stand_ins}
+    found = {
+        each.name: [
+            record
+            for name, runs in _trained(each).items()
+            for record in replace(each, scope=None).runs(name, list(runs.by_task)).records
+        ]
+        for each in stand_ins
+    }
     return {f"On {name}": list({record.job.key: record for record in own}.values()) for name, own in found.items()}
