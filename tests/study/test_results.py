@@ -174,7 +174,7 @@ def test_each_stand_in_has_its_own_runs(full):
     decoder, encoder = models = long_runs(full, LAWLLM)
     assert [(each.name, each.tasks) for each in models] == [
         ("SmolLM2-135M-Instruct", ("tos-labelled",)),
-        ("bert-base-chinese (4 layers)", ("lawllm",)),
+        ("bert-base-chinese (1 layer)", ("lawllm",)),
     ]
     assert encoder.runs("lawllm-single", encoder.tasks).records[0].job.origin.startswith("lawllm-single-encoder")
     assert [table.corner for table in paper_tables(models, named("lawllm rank-4"), "macro_f1")] == [
