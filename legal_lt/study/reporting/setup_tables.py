@@ -6,10 +6,9 @@
 __all__ = ['DATA_TITLES', 'corpus_table', 'settings_table', 'changes', 'stand_ins_table', 'training_table', 'convergence',
            'missing', 'provenance_table', 'records_of']
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #ad88a914
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #fda86210
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from statistics import fmean
 
@@ -152,7 +151,7 @@ def convergence(stand_ins: Sequence[StandIn]) -> str:
         sentences += [f"These were still improving: {'; '.join(rising)}."] * (0 < len(rising) <= 5)
     return " ".join(sentences)
 
-# %% ../../../nbs/study/reporting/setup_tables.ipynb #c8f56716
+# %% ../../../nbs/study/reporting/setup_tables.ipynb #291bc3b4
 def _planned(paper: str, left_out: Sequence[str]) -> Iterator[tuple[Experiment, str, str]]:
     for title, experiment in EXPERIMENTS.items():
         if title.startswith(paper) and title not in left_out:
@@ -206,7 +205,7 @@ def records_of(stand_ins: Sequence[StandIn]) -> dict[str, list[Record]]:
         each.name: [
             record
             for name, runs in _trained(each).items()
-            for record in replace(each, scope=None).runs(name, list(runs.by_task)).records
+            for record in each.all_runs(name, list(runs.by_task)).records
         ]
         for each in stand_ins
     }

@@ -62,7 +62,7 @@ def model_name(backbone: str, layers: int | None) -> str:
         return "the light backbone"
     return backbone.rpartition("/")[2] + (f" ({layers} layer{'s' * (layers > 1)})" if layers else "")
 
-# %% ../../../nbs/study/reporting/stand_ins.ipynb #0b13a749
+# %% ../../../nbs/study/reporting/stand_ins.ipynb #41c7001e
 @dataclass(frozen=True)
 class StandIn:
     "One model that stands in for a paper's, in one profile."
@@ -85,6 +85,10 @@ class StandIn:
             return Runs({task: [] for task in tasks}, 1)
         found = [self.results.shared_runs(self.profile, method, task, self.scope) for task in tasks]
         return Runs({task: runs.records for task, runs in zip(tasks, found, strict=True)}, found[0].wanted)
+
+    def all_runs(self, name: str, tasks: Sequence[str]) -> Runs:
+        "As `runs`, with every seed that has a record, even if this stand-in is limited to the first."
+        return replace(self, scope=None).runs(name, tasks)
 
     def finished(self, names: Sequence[str], tasks: Sequence[str] = ()) -> tuple[str, ...]:
         "Those of `tasks`, or of its own, on which all these methods have all their runs."
