@@ -45,7 +45,7 @@ class Profile:
     def needs_gpu(self) -> bool:
         return self.name in ("gpu", "paper")
 
-# %% ../../../nbs/study/running/profiles.ipynb #5b0488e2
+# %% ../../../nbs/study/running/profiles.ipynb #5a68af28
 BERT, SMOL_LM = "google-bert/bert-base-chinese", "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TO_THE_END = {"patience": 100}
 _LORA = _TO_THE_END | {"lora.nf4": False, "checkpoint_above": None}
@@ -65,9 +65,7 @@ _CPU_LONG = {
     "lora": Family(SMOL_LM, settings=_LORA | {"lr": 1e-3}),
     "decoder": _DECODER,
     "lora-encoder": Family(BERT, layers=1, settings=_LORA | _LABEL_ATTENTION | {"lr": 5e-4}),
-    "full-encoder": Family(
-        BERT, layers=1, settings=_TO_THE_END | _LABEL_ATTENTION, search={"lr": (1e-4, 3e-4)}, tuned_on="lawllm"
-    ),
+    "full-encoder": Family(BERT, layers=1, settings=_TO_THE_END | _LABEL_ATTENTION | {"lr": 3e-4}),
     "bert": Family("encoder", layers=4, length=5 / 3, settings=_TO_THE_END),
     "textcnn": Family(length=2, settings=_TO_THE_END | {"sampler.min_steps": 100}),
 }
