@@ -34,23 +34,21 @@ from legal_lt.study.running.experiments import (
 from .profiles import PROFILES, Family, Profile, grid
 from .records import Job, Record, record_files
 
-# %% ../../../nbs/study/running/plan.ipynb #48dc99ca
+# %% ../../../nbs/study/running/plan.ipynb #cd28b0db
 def _scaled(recipe: Recipe, length: float) -> Recipe:
     stages = (replace(stage, epochs=max(1, round(stage.epochs * length))) for stage in recipe.stages)
     return replace(recipe, stages=tuple(stages))
 
 
-def _recipe(method: Method, family: Family, tuned: dict[str, Any], seed: int) -> Recipe:
+def _recipe(method: Method, family: Family, tuned: dict[str, Any]) -> Recipe:
     settings = family.settings | tuned
     recipe = _scaled(RECIPES[method.recipe], family.length)
     if (lr := settings.pop("lr", None)) and method.tuned_as:  # keep this recipe's ratio to the one that was tuned
         lr *= recipe.stages[0].lr / RECIPES[METHODS[method.tuned_as].recipe].stages[0].lr
-    recipe = resolve(
-        recipe, backbone=family.backbone, layers=family.layers, lr=lr, seed=seed, settings=settings | method.settings
-    )
+    recipe = resolve(recipe, backbone=family.backbone, layers=family.layers, lr=lr, settings=settings | method.settings)
     return change(recipe, {f"stages.{i}.lr": recipe.stages[i].lr * rate for i, rate in enumerate(method.rates)})
 
-# %% ../../../nbs/study/running/plan.ipynb #f0c745e6
+# %% ../../../nbs/study/running/plan.ipynb #c9cebbbc
 class Plan:
     "The experiments under one profile, and the records in `results`. With `rerun_stale`, stale ones count as missing."
 
@@ -65,6 +63,7 @@ class Plan:
         found = sorted(self._files.values(), key=lambda record: record.training_version)  # of two, the newer counts
         self.done = {record.job.key: record for record in found if not (rerun_stale and record.is_stale)}
         self._by_place = {} if rerun_stale else {record.job.place: record for record in found}
+        self._recipes: dict[str, Recipe] = {}  # by origin: resolving one is slow, and all its tasks and runs share it
 
     def record(self, job: Job) -> Record | None:
         "The record of `job`, or else that of an older recipe in its place, which counts as of the oldest version."
@@ -91,9 +90,12 @@ class Plan:
         "The job of a method on one run of a task, with the `tuned` settings."
         method, task = METHODS[name], self.profile.lora_task if task == LORA_TASK else task
         data, protocol = (f"{self.profile.cail}/{task}", "cail") if task in DOMAINS else OTHER_TASKS[task]
-        recipe = _recipe(method, self._family(name), tuned, run) if method.recipe in RECIPES else method.recipe
         origin = " ".join([name, *(f"{setting}={value}" for setting, value in tuned.items())])
-        return Job(task, data, protocol, run, recipe, origin)
+        if method.recipe not in RECIPES:
+            return Job(task, data, protocol, run, method.recipe, origin)
+        if origin not in self._recipes:
+            self._recipes[origin] = _recipe(method, self._family(name), tuned)
+        return Job(task, data, protocol, run, replace(self._recipes[origin], seed=run), origin)
 
     def trials(self, name: str) -> list[tuple[dict[str, Any], Job]]:
         "The settings that the method's tuning tries, each with its job."
