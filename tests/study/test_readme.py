@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from legal_lt.data.heading import DOMAINS
+from legal_lt.study.reporting.convergence import has_levelled_off
 from legal_lt.study.reporting.leads import at_tuned_thresholds, lead
 from legal_lt.study.reporting.result_tables import marked
 from legal_lt.study.reporting.results import FIRST_RUN, Results, is_stale
@@ -73,14 +74,15 @@ def test_the_score_of_lawllm_ds(results):
 
 
 def test_two_stages_against_one(results):
-    methods = ("lawllm-encoder", "lawllm-single-encoder", "svm")
-    found = [results.runs("cpu-long", name, "lawllm") for name in methods]
-    assert [[each.job.run for each in runs.records] for runs in found] == [[0, 1], [0, 1], [0, 1, 2]]
+    found = [results.runs("cpu-long", name, "lawllm") for name in ("lawllm-encoder", "lawllm-single-encoder", "svm")]
     for own, claim in (
         (found, "two stages scored {} Macro-F1, one stage {} and the SVM {}."),
-        (map(at_tuned_thresholds, found), "the order turns: {}, {} and {}."),
+        ([*map(at_tuned_thresholds, found)], "they scored {}, {} and {}."),
     ):
-        assert claim.format(*(f"{100 * np.mean(runs.each('macro_f1')[:2]):.1f}" for runs in own)) in plain(README)
+        assert claim.format(*(figure(runs, "macro_f1") for runs in own)) in plain(README)
+        gaps = [lead(own[0], other, "macro_f1") for other in own[1:]]
+        assert all(gap.low < 0 < gap.high for gap in gaps)
+    assert not has_levelled_off(found[0])
 
 
 def test_the_speed_of_tagging(results):
