@@ -3,6 +3,7 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 READY := .venv/.ready
+INSTALL ?= $(BIN)/pip install -q
 QUARTO_ENV ?= .quarto-env
 
 .PHONY: help setup demo test lint format export graphs embeddings taggers bench docs preview
@@ -23,7 +24,7 @@ $(READY): settings.ini setup.py .python-version
 		$(BIN)/pip install -q --no-deps --retries 0 --index-url https://download.pytorch.org/whl/cpu torch 2>/dev/null \
 		|| echo "PyTorch's CPU build is out of reach: taking PyPI's, which also runs on a CPU"; \
 	fi
-	$(BIN)/pip install -q -e ".[dev]"
+	$(INSTALL) -e ".[dev]"
 	@touch $@
 
 demo: $(READY) ## train on the bundled sample, score the tagger and tag a judgment
@@ -63,7 +64,7 @@ taggers: $(READY) ## rebuild the taggers that ship in the package; commit them s
 BENCH ?= tagging fast-training export
 
 bench: $(READY) ## time legal_lt beside its peers, on an idle CPU; BENCH="export" picks some
-	$(BIN)/pip install -q -e ".[bench]"
+	$(INSTALL) -e ".[bench]"
 	for name in $(BENCH); do CUDA_VISIBLE_DEVICES= $(BIN)/legal-lt bench $$name || exit; done
 
 # conda-forge's Quarto works only with its environment active.

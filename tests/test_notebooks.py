@@ -23,6 +23,8 @@ NOTEBOOKS = sorted(
 SLOW_IMPORTS = [
     *("nbdev.test", "execnb.shell", "pytest", "seaborn", "sklearn.metrics", "torch._dynamo", "onnxscript"),
     *("peft", "transformers.models.bert.modeling_bert", "transformers.models.auto.tokenization_auto"),
+    *("chardet", "rjieba", "sklearn.ensemble", "sklearn.svm", "IPython.core.magics.execution"),
+    *("torch.export._trace", "onnxscript.function_libs.torch_lib.ops"),
 ]
 SIDEBAR = yaml.safe_load((NBS / "sidebar.yml").read_text(encoding="utf-8"))["website"]["sidebar"]["contents"]
 SECTIONS = {entry["section"]: listed(entry) for entry in SIDEBAR if "section" in entry}

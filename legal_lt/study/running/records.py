@@ -6,7 +6,7 @@
 __all__ = ['TRAINING_VERSION', 'STALE', 'STALE_NOTE', 'RECORD_FORMAT', 'CURVE', 'Job', 'Record', 'rounded', 'write_record',
            'record_files', 'read_records']
 
-# %% ../../../nbs/study/running/records.ipynb #fa8fa62d
+# %% ../../../nbs/study/running/records.ipynb #deacc236
 import hashlib
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
