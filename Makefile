@@ -3,7 +3,7 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 READY := .venv/.ready
-INSTALL ?= $(BIN)/pip install -q
+INSTALL = $(BIN)/pip install -q
 QUARTO_ENV ?= .quarto-env
 
 .PHONY: help setup demo test lint format export graphs embeddings taggers bench docs preview

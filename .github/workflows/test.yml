@@ -21,8 +21,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version-file: .python-version
-          cache: pip
-          cache-dependency-path: settings.ini
       - name: Install a Chinese font
         run: sudo apt-get update -qq && sudo apt-get install -qq fonts-wqy-microhei
       - run: .ci/run

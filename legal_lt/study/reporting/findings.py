@@ -21,7 +21,7 @@ from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, STALE_RECORDS, SUP
 from ..running.experiments import DOMAINS
 from ..style import subplots
 
-# %% ../../../nbs/study/reporting/findings.ipynb #cb8673ee
+# %% ../../../nbs/study/reporting/findings.ipynb #68788077
 def listed(items: Sequence[str]) -> str:
     "As in 'A, B and C'."
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -86,19 +86,28 @@ def _tallies(stand_in: StandIn, own: Sequence[Verdict]) -> str:
     return text
 
 
-def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], main_claims: bool = True) -> str:
-    "For each stand-in, its tally, and those of its `main_claims` that have an interval, in Markdown."
+def _shown(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    "`verdicts` without the stale leads of claims that have a verdict."
+    judged = {verdict.claim for verdict in verdicts if not verdict.untested}
+    return [each for each in verdicts if not (each.untested == STALE_RECORDS and each.claim in judged)]
+
+
+def _is_worth_naming(verdict: Verdict) -> bool:
+    if verdict.claim.is_main and verdict.measured and verdict.measured.low < verdict.measured.high:
+        return True
+    return verdict.word in (SUPPORTED, CONTRADICTED) or verdict.on_size == CONTRADICTED
+
+
+def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], with_claims: bool = True) -> str:
+    "For each stand-in, its tally in Markdown. `with_claims` adds its main claims, and any other that was decided."
     parts = ["**None of the paper's claims has a verdict yet.**"] * all(verdict.untested for verdict in verdicts)
     for stand_in in stand_ins:
-        if own := [verdict for verdict in verdicts if verdict.stand_in == stand_in.name]:
+        if own := [verdict for verdict in _shown(verdicts) if verdict.stand_in == stand_in.name]:
             parts.append((_no_verdict if all(verdict.untested for verdict in own) else _tallies)(stand_in, own))
-            main = [
-                each for each in own if each.claim.is_main and each.measured and each.measured.low < each.measured.high
-            ]
-            parts.append("\n".join(f"- {sentence(verdict)}" for verdict in main if main_claims))
+            parts.append("\n".join(f"- {sentence(each)}" for each in own if with_claims and _is_worth_naming(each)))
     return "\n\n".join(filter(None, parts))
 
-# %% ../../../nbs/study/reporting/findings.ipynb #f88b61ad
+# %% ../../../nbs/study/reporting/findings.ipynb #534cd74e
 def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
     "A row for each verdict, or for each on one `item` of the paper. Under a claim stand its stand-in and its measure."
 
@@ -119,14 +128,12 @@ def verdict_table(verdicts: Sequence[Verdict], item: str = "") -> Table:
         ]
 
     titles = ["Source", "Quoted", "Measured", "Verdict", "Half the quoted size"]
-    judged = {verdict.claim for verdict in verdicts if not verdict.untested}
-    shown = [each for each in verdicts if not (each.untested == STALE_RECORDS and each.claim in judged)]
-    rows = {name(verdict): cells(verdict) for verdict in shown if item in ("", verdict.claim.item)}
+    rows = {name(verdict): cells(verdict) for verdict in _shown(verdicts) if item in ("", verdict.claim.item)}
     kept = [at for at in range(bool(item), len(titles)) if any(row[at] != "–" for row in rows.values())]
     rows = {name: [row[at] for at in kept] for name, row in rows.items()}
     return plain_table(f"The claims of {item}" if item else "Claim", [titles[at] for at in kept], rows)
 
-# %% ../../../nbs/study/reporting/findings.ipynb #a68b2f59
+# %% ../../../nbs/study/reporting/findings.ipynb #16eb766f
 def _forest(axes: Axes, verdicts: Sequence[Verdict]) -> None:
     axes.axvline(0, color="black", linewidth=0.8)
     colors = [VERDICT_COLORS.get(verdict.word, "#59626b") for verdict in verdicts]
@@ -146,7 +153,9 @@ def _forest(axes: Axes, verdicts: Sequence[Verdict]) -> None:
 
 def forest_plot(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict]) -> Figure:
     "Claimed and measured leads, with a panel for each stand-in."
-    drawn = [each for each in verdicts if each.measured and each.claim.measure not in (*WEIGHTS, "wrong_labels")]
+    drawn = [
+        each for each in _shown(verdicts) if each.measured and each.claim.measure not in (*WEIGHTS, "wrong_labels")
+    ]
     panels = {each.name: own for each in stand_ins if (own := [v for v in drawn if v.stand_in == each.name])}
     if not panels:
         return not_run_figure()
