@@ -74,15 +74,16 @@ def test_the_score_of_lawllm_ds(results):
 
 
 def test_two_stages_against_one(results):
-    found = [results.runs("cpu-long", name, "lawllm") for name in ("lawllm-encoder", "lawllm-single-encoder", "svm")]
+    methods = ("lawllm-encoder", "lawllm-single-encoder", "bert-encoder", "svm")
+    found = [results.runs("cpu-long", name, "lawllm") for name in methods]
     for own, claim in (
-        (found, "two stages scored {} Macro-F1, one stage {} and the SVM {}."),
-        ([*map(at_tuned_thresholds, found)], "they scored {}, {} and {}."),
+        (found, "two stages scored {} Macro-F1, one stage {}, full fine-tuning {} and the SVM {}."),
+        ([*map(at_tuned_thresholds, found)], "they scored {}, {}, {} and {}."),
     ):
         assert claim.format(*(figure(runs, "macro_f1") for runs in own)) in plain(README)
         gaps = [lead(own[0], other, "macro_f1") for other in own[1:]]
         assert all(gap.low < 0 < gap.high for gap in gaps)
-    assert not has_levelled_off(found[0])
+    assert not any(map(has_levelled_off, found[:3]))
 
 
 def test_the_speed_of_tagging(results):
