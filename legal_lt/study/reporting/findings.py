@@ -21,7 +21,7 @@ from .verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, STALE_RECORDS, SUP
 from ..running.experiments import DOMAINS
 from ..style import subplots
 
-# %% ../../../nbs/study/reporting/findings.ipynb #68788077
+# %% ../../../nbs/study/reporting/findings.ipynb #3ae99464
 def listed(items: Sequence[str]) -> str:
     "As in 'A, B and C'."
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
@@ -101,8 +101,9 @@ def _is_worth_naming(verdict: Verdict) -> bool:
 def findings(stand_ins: Sequence[StandIn], verdicts: Sequence[Verdict], with_claims: bool = True) -> str:
     "For each stand-in, its tally in Markdown. `with_claims` adds its main claims, and any other that was decided."
     parts = ["**None of the paper's claims has a verdict yet.**"] * all(verdict.untested for verdict in verdicts)
+    shown = _shown(verdicts)
     for stand_in in stand_ins:
-        if own := [verdict for verdict in _shown(verdicts) if verdict.stand_in == stand_in.name]:
+        if own := [verdict for verdict in shown if verdict.stand_in == stand_in.name]:
             parts.append((_no_verdict if all(verdict.untested for verdict in own) else _tallies)(stand_in, own))
             parts.append("\n".join(f"- {sentence(each)}" for each in own if with_claims and _is_worth_naming(each)))
     return "\n\n".join(filter(None, parts))
