@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -73,9 +74,11 @@ def test_500_labels_and_200_000_sentences(tmp_path):
     texts = [f"第{at % 190_000}句" for at in range(size)]
     corpus = Corpus(texts, targets, [str(at // 20) for at in range(size)], tuple(Label(f"L{k}") for k in range(500)))
 
+    start = time.process_time()
     statistics = corpus_statistics(corpus)
     text = overview(statistics, conflicting_duplicates(corpus))
     write_figures(statistics, tmp_path)
+    assert time.process_time() - start < 60
     assert statistics.duplicates.copies == 20_000
     assert statistics.cooccurrence["L0"]["L7"] == (targets[:, 0] & targets[:, 7]).sum()
     assert len(text.splitlines()) < 650
